@@ -15,7 +15,7 @@ __global__ void multiply_elements(Problem p) {
   if (!elem_less(make_coord(m, n), shape(p.d))) return;
   float sum = 0;
   for (int k = 0; k < size<1>(p.a); ++k) sum += p.a(m, k) * p.b(n, k);
-  p.d(m, n) = p.alpha * sum + p.beta * p.d(m, n);
+  p.d(m, n) = p.alpha * sum + (p.beta == 0 ? 0 : p.beta * p.d(m, n));  // a fresh D may hold NaN
 }
 
 LaunchStatus start_elements(const Problem& p) {

@@ -123,6 +123,12 @@ class Alone(Learner):
         output = self.succeed("tilewright check lessons/08b_persistent.cu --arg 9x300x70")
         self.assertIn("persistent, 9x300x70: ok", output)
 
+    def test_with_beta_zero_what_d_held_does_not_matter(self) -> None:
+        self.succeed("sed 's/wanted.beta = -0.5F/wanted.beta = 0/' lessons/harness.hpp > harness.hpp")
+        self.assertIn("wanted.beta = 0;", (self.folder / "harness.hpp").read_text())
+        output = self.succeed("cp lessons/03_fma_gemm.cu mine.cu && tilewright check mine.cu -- -I lessons")
+        self.assertEqual(output.count(": ok"), 2)
+
     def test_a_host_lesson_fails_if_it_misstates_a_result(self) -> None:
         self.succeed("""sed 's/"19", padded/"18", padded/' lessons/00a_layouts.cpp > mine.cpp""")
         self.succeed("$CXX -std=c++20 -I include -I lessons mine.cpp -o mine")
