@@ -30,7 +30,8 @@ struct Torch {
 
   const Exchange* exchange;
   nb::object hooks;
-  nb::object attend = hooks.attr("attend");
+  nb::object attend = hooks.attr("attend"), record = hooks.attr("record");
+  nb::object is_transforming = hooks.attr("is_transforming");
   nb::object empty_on_host = hooks.attr("empty_on_host"), empty_on_gpu = hooks.attr("empty_on_gpu");
   nb::object current_device = hooks.attr("current_device");
   nb::object tensor = hooks.attr("tensor"), parameter = hooks.attr("parameter");
@@ -120,9 +121,11 @@ nb::object allocate(const Axes& shape, std::int32_t type, int device, Array& arr
   return tensor;
 }
 
-bool needs_attention(Fields call) {
-  if (is_set(torch->is_autocasting()) || nb::cast<int>(torch->forward_mode.attr(torch->current_level)) >= 0)
-    return true;
+bool is_in_special_mode() {
+  return is_set(torch->is_autocasting()) || nb::cast<int>(torch->forward_mode.attr(torch->current_level)) >= 0;
+}
+
+bool needs_gradient(Fields call) {
   if (!is_set(torch->is_grad_enabled())) return false;
   const auto wants_gradient = [&](std::size_t i) {
     return !call[i].is_none() && is_set(call[i].attr(torch->requires_grad));
@@ -190,12 +193,18 @@ nb::object torch_matmul(const nb::tuple& fields, bool guarded) {
     if (!view_argument(field::array_names[i], call[i], inputs[i])) return nb::none();
   }
   if (!inputs[field::b] || !view_argument("out", call[field::out], out)) return nb::none();
-  if (guarded && needs_attention(call)) return out ? nb::none() : torch->attend(fields);
+  const bool special = guarded && is_in_special_mode(), records = guarded && needs_gradient(call);
+  if ((special || records) && (out || is_set(torch->is_transforming()))) return nb::none();
+  if (special || (records && !call[field::scaling].is_none())) return torch->attend(fields);
+  nb::object result;
   try {
-    return multiply(call, inputs, out);
+    result = multiply(call, inputs, out);
   } catch (const nb::builtin_exception&) {
     return nb::none();
   }
+  if (!records || result.is_none()) return result;
+  return torch->record(call[field::a], call[field::b], call[field::c], call[field::bias],
+                       nb::make_tuple(fields, result));
 }
 
 }  // namespace tilewright::python

@@ -14,6 +14,7 @@ from .eager import FP4, TENSORS
 
 WIDE = (torch.bfloat16, torch.float16, torch.float32)
 PACKED = (torch.uint8, FP4)
+ACTIVATION, SCALING = map(Call._fields.index, ("activation", "scaling"))
 
 
 def refuse_frozen(call: Call) -> None:
@@ -25,22 +26,24 @@ def refuse_frozen(call: Call) -> None:
             raise TypeError(f"{name} requires a gradient, but quantised operands and scales have none")
 
 
-def save_for_backward(ctx: Any, call: Call, output: Tensor) -> None:
-    a, b, c, bias = call[:4]
-    if call.scaling is not None or b.dtype not in WIDE:
-        refuse_frozen(call)
+def save_for_backward(ctx: Any, fields: tuple[Any, ...], output: Tensor) -> None:
+    """`fields` are those of a Call."""
+    a, b, c, bias = fields[:4]
+    activation = fields[ACTIVATION]
+    if fields[SCALING] is not None or b.dtype not in WIDE:
+        refuse_frozen(Call(*fields))
     # An activation other than ReLU needs its input, which the backward pass computes again from everything.
-    recomputes = call.activation not in (None, "relu")
+    recomputes = activation not in (None, "relu")
     ctx.shapes = a.shape, b.shape, None if c is None else c.shape, None if bias is None else bias.shape
     ctx.b_strides = b.stride()
-    ctx.settings = call[INPUTS:]
+    ctx.settings = fields[INPUTS:]
     ctx.save_for_backward(
-        output if call.activation == "relu" else None,
+        output if activation == "relu" else None,
         a if recomputes or b.requires_grad else None,
         b if recomputes or a.requires_grad else None,
         c if recomputes else None,
         bias if recomputes else None,
-        *call[4:INPUTS],
+        *fields[4:INPUTS],
     )
 
 
@@ -160,11 +163,18 @@ class EagerProduct(torch.autograd.Function):
     """Records the gradient without the dispatcher, which would cost several times as much."""
 
     @staticmethod
-    def forward(ctx: Any, _a: Tensor, _b: Tensor, _c: Tensor | None, _bias: Tensor | None, call: Call) -> Any:
-        output = TENSORS.matmul(call)
-        save_for_backward(ctx, call, output)
+    def forward(ctx: Any, _a: Tensor, _b: Tensor, _c: Tensor | None, _bias: Tensor | None, made: Any) -> Any:
+        """`made` is the fields of a Call, and its result or None."""
+        fields, output = made
+        if output is None:
+            output = TENSORS.matmul(fields)
+        save_for_backward(ctx, fields, output)
         return output
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         return backward(ctx, *grads)
+
+
+# EagerProduct.apply without its Python wrapper, which serves only functorch and doubles the cost.
+record: Callable[..., Tensor] = super(torch.autograd.Function, EagerProduct).apply  # type: ignore[misc]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 
 from .eager import DTYPES
+from .gradients import record
 
 # Each says whether PyTorch wants to see every operation.
 WATCHERS: Sequence[Callable[[], object]] = (
@@ -17,7 +18,7 @@ WATCHERS: Sequence[Callable[[], object]] = (
 
 
 class Hooks(NamedTuple):
-    attend: Callable[[tuple[Any, ...]], Any]  # takes over a Call of plain tensors, for autocast or gradients
+    attend: Callable[[tuple[Any, ...]], Any]  # takes over a Call of plain tensors, as under autocast
     exchange: object
     empty_on_host: Callable[..., torch.Tensor]  # (shape, strides, dtype)
     empty_on_gpu: Callable[..., torch.Tensor]  # the same, on the current device
@@ -26,6 +27,8 @@ class Hooks(NamedTuple):
     parameter: type = torch.nn.Parameter
     watchers: Sequence[Callable[[], object]] = WATCHERS
     is_autocasting: Callable[[], bool] = torch._C._is_any_autocast_enabled
+    is_transforming: Callable[[], bool] = torch._C._are_functorch_transforms_active
+    record: Callable[..., torch.Tensor] = record
     is_grad_enabled: Callable[[], bool] = torch.is_grad_enabled
     forward_mode: object = torch.autograd.forward_ad  # its _current_level is -1 outside that mode
     mark_written: Callable[[tuple[torch.Tensor]], None] = torch._C._increment_version

@@ -44,7 +44,7 @@ def _convert_into(outputs: list[Tensor], inputs: list[Tensor], *fields: Any) -> 
 
 
 def _save_for_backward(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    gradients.save_for_backward(ctx, Call(*inputs), output)
+    gradients.save_for_backward(ctx, inputs, output)
 
 
 def _imagine_result(*fields: Any) -> Tensor:

@@ -13,7 +13,7 @@ from .._framework import Conversion
 from .._types import type_name
 from . import operators
 from .eager import TENSORS, Tensors, torch_dtype
-from .gradients import EagerProduct, refuse_frozen
+from .gradients import record, refuse_frozen
 from .hooks import WATCHERS, hooks_with
 
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
@@ -61,14 +61,14 @@ def _eagerly(call: Call) -> Any:
     if torch.is_autocast_enabled(device_type):
         call = operators.autocast(call, device_type)
     if call.scaling is not None and torch.is_grad_enabled():
-        refuse_frozen(call)  # EagerProduct is not shown the scales
+        refuse_frozen(call)  # record is not shown the scales
     if _wants_gradient(call[:4]) or torch.autograd.forward_ad._current_level >= 0:
-        return EagerProduct.apply(call.a, call.b, call.c, call.bias, call)  # type: ignore[no-untyped-call]
+        return record(*call[:4], (call, None))
     return TENSORS.matmul(call)
 
 
 def _attend(fields: tuple[Any, ...]) -> Any:
-    return None if torch._C._are_functorch_transforms_active() else _eagerly(Call._make(fields))
+    return _eagerly(Call._make(fields))
 
 
 class PyTorch(Tensors):
