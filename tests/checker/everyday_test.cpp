@@ -188,6 +188,16 @@ __global__ void half_filled(bool mended, uint32_t* out) {
 }
 TEST(Unwritten, Shared) { expect_pair("unwritten", half_filled, {.block = 32}); }
 
+struct alignas(16) FiveWords {
+  uint32_t words[5];  // and 12 bytes of padding
+};
+__global__ void copy_struct(bool mended, uint32_t* out) {
+  for (int i = 0; i < (mended ? 5 : 4); ++i) shared_as<FiveWords>()->words[i] = 1;
+  __syncthreads();
+  *reinterpret_cast<FiveWords*>(out) = *shared_as<FiveWords>();  // <-
+}
+TEST(Unwritten, MemberButNotPadding) { expect_pair("unwritten", copy_struct, {}); }
+
 __global__ void vector_store(bool mended, uint32_t* out) {
   *shared_as<uint2>(mended ? 8 : 4) = *reinterpret_cast<uint2*>(out);  // <-
 }

@@ -76,6 +76,18 @@ Page& page_at(uintptr_t address) {
   return cells[index];
 }
 
+// Copies and MMAs sweep through rows of 128 bytes, whose cells lie scattered in the heap and seldom in a
+// cache. Fetching a row's together keeps the time for each the same as the data outgrows the caches.
+[[gnu::always_inline]] inline void prefetch_row(const Target& target, const Cell& cell) {
+  constexpr size_t row_cells = 128 / cell_bytes;
+  const std::span<const Cell> cells =
+      target.block != nullptr ? std::span<const Cell>(target.block->checked->cells) : target.page->cells;
+  const auto index = static_cast<size_t>(&cell - cells.data());
+  if (index % row_cells != 0) return;
+  for (size_t i = index + 1; i < std::min(index + 2 * row_cells, cells.size()); ++i)
+    __builtin_prefetch(cells[i].data());
+}
+
 [[gnu::cold]] void report(const char* kind, const Target& target, const Access& access,
                           const std::string& message, const char* remedy) {
   if (Suspicion* s = suspect(kind, access.site))
@@ -268,7 +280,8 @@ unsigned halves_without(unsigned some) {
   return ((some & 0x00ff) == 0 ? 0x00ff : 0) | ((some & 0xff00) == 0 ? 0xff00 : 0);
 }
 
-// Moves `target` and `now` through the cells. A struct has padding, which nothing need have written.
+// Moves `target` and `now` through the cells. A struct has padding, which nothing need have written: within
+// an aligned 8 bytes, or where it is aligned to 16, at the end of its last cell.
 void check_access(Thread& thread, Target& target, Access& now, size_t bytes, size_t width,
                   bool may_be_struct = false) {
   if (state().counting) count_traffic(thread, target, now, bytes, width);
@@ -285,13 +298,17 @@ void check_access(Thread& thread, Target& target, Access& now, size_t bytes, siz
     if (target.buffer != nullptr) {
       uint16_t& written = target.buffer->written[(target.address - target.buffer->start) / cell_bytes];
       if ((now.bytes & ~written) != 0) {
-        const bool only_padding = may_be_struct && (now.bytes & halves_without(now.bytes & written)) == 0;
+        const bool in_tail = bytes > cell_bytes && bytes % cell_bytes == 0 && count == cell_bytes &&
+                             target.address + count == end && (written & 1) != 0;
+        const bool only_padding =
+            may_be_struct && (in_tail || (now.bytes & halves_without(now.bytes & written)) == 0);
         if ((!now_writes && !only_padding) || now.action == Action::atomic_update)
           report("unwritten", target, now, "nothing has written these bytes", "");
         if (now_writes) written |= now.bytes;
       }
     }
     Cell& cell = cell_at(target);
+    if (in_async_proxy(now.action)) prefetch_row(target, cell);
     for (const Access& old : cell) {
       if (!now_writes && !writes(old.action)) break;
       if ((old.bytes & now.bytes) == 0) continue;
