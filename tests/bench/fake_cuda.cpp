@@ -60,6 +60,9 @@ cudaError_t cudaSetDevice(int) { return cudaSuccess; }
 cudaError_t cudaDeviceSynchronize() {
   return unless_capturing([] {});
 }
+cudaError_t cudaStreamSynchronize(cudaStream_t) {
+  return unless_capturing([] {});
+}
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
   return unless_capturing([&] { std::memcpy(properties->name, "Stand-in", 9); });
 }

@@ -85,7 +85,6 @@ void through_exact_allocations(const Lane& lane, Regions regions, const Scratch&
   for (const std::span<std::byte> region : regions) {
     placed.regions.push_back(buffers.emplace_back(harness::Memory::gpu, region.size()).data());
   }
-  check_cuda(cudaStreamSynchronize(nullptr), "filling");  // a Buffer fills itself on the default stream
   lane.fill(placed.scratch, scratch.contents, scratch.bytes);
   for (std::size_t i = 0; i < regions.size(); ++i)
     lane.copy(placed.regions[i], regions[i].data(), regions[i].size());

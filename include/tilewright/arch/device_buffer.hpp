@@ -19,10 +19,14 @@ namespace detail {
 inline void throw_on_failure(cudaError_t error) {
   if (const LaunchStatus status = status_of(error); !status) throw std::runtime_error(status.message());
 }
+// cudaMemset and cudaMemcpy may return early, and a non-blocking stream would then overtake them.
+inline cudaError_t finished(cudaError_t started) {
+  return started == cudaSuccess ? cudaStreamSynchronize(nullptr) : started;
+}
 inline void* allocate_global(size_t bytes) {
   void* memory = nullptr;
   throw_on_failure(cudaMalloc(&memory, bytes));
-  if (const cudaError_t error = bytes > 0 ? cudaMemset(memory, 0xff, bytes) : cudaSuccess) {
+  if (const cudaError_t error = bytes > 0 ? finished(cudaMemset(memory, 0xff, bytes)) : cudaSuccess) {
     cudaFree(memory);
     throw_on_failure(error);
   }
@@ -30,9 +34,11 @@ inline void* allocate_global(size_t bytes) {
 }
 inline void free_global(void* memory) { cudaFree(memory); }
 inline void copy_global(void* to, const void* from, size_t bytes) {
-  throw_on_failure(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+  throw_on_failure(finished(cudaMemcpy(to, from, bytes, cudaMemcpyDefault)));
 }
-inline void fill_global(void* to, int byte, size_t bytes) { throw_on_failure(cudaMemset(to, byte, bytes)); }
+inline void fill_global(void* to, int byte, size_t bytes) {
+  throw_on_failure(finished(cudaMemset(to, byte, bytes)));
+}
 
 #else
 
