@@ -122,7 +122,8 @@ nb::object allocate(const Axes& shape, std::int32_t type, int device, Array& arr
 }
 
 bool is_in_special_mode() {
-  return is_set(torch->is_autocasting()) || nb::cast<int>(torch->forward_mode.attr(torch->current_level)) >= 0;
+  return is_set(torch->is_autocasting()) ||
+         nb::cast<int>(torch->forward_mode.attr(torch->current_level)) >= 0;
 }
 
 bool needs_gradient(Fields call) {

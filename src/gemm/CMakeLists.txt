@@ -1,9 +1,12 @@
-add_library(tilewright_gemm SHARED
-  api.cpp catalogue.cpp cost_model.cpp cost_portable.cpp device.cpp overlap.cpp plan.cpp plan_text.cpp
-  problem.cpp proven.cpp quantize.cpp routes.cpp rules.cpp rules_sm100.cpp rules_sm120.cpp run.cpp validate.cpp)
+# The plan needs no kernel's code, so the program that fits its rates can link it alone.
+add_library(tilewright_plan STATIC
+  cost_model.cpp cost_portable.cpp plan.cpp plan_text.cpp problem.cpp proven.cpp routes.cpp rules.cpp
+  rules_sm100.cpp rules_sm120.cpp)
+target_link_libraries(tilewright_plan PUBLIC tilewright_headers fmt::fmt-header-only PRIVATE tilewright_record)
+
+add_library(tilewright_gemm SHARED api.cpp catalogue.cpp device.cpp overlap.cpp quantize.cpp run.cpp validate.cpp)
 add_library(tilewright::gemm ALIAS tilewright_gemm)
-target_link_libraries(tilewright_gemm PUBLIC tilewright_headers PRIVATE tilewright_cuda tilewright_record
-                      fmt::fmt-header-only)
+target_link_libraries(tilewright_gemm PUBLIC tilewright_headers PRIVATE tilewright_cuda tilewright_plan)
 target_include_directories(tilewright_gemm PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set_target_properties(tilewright_gemm PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # The build ID ties a record of the self-test to this very library.

@@ -1,189 +1,221 @@
-// Estimates the time of a Hopper kernel from the shape of its launch. Three limits are blended: the longest
-// path through one SM, the traffic from L2, and the traffic to and from memory. The rates were fitted to
-// `tilewright bench --sweep`; docs/performance.md says how well the model ranks.
+// Estimates the time of a Hopper kernel from the shape of its launch: a start, a middle that the slowest of
+// several limits decides, and a last epilogue. docs/performance.md says how the rates are fitted, and how
+// well the model ranks.
+#include "gemm/cost_model.hpp"
+
 #include <algorithm>
 #include <cmath>
-
-#include "gemm/plan.hpp"
 
 namespace tilewright::gemm_detail {
 namespace {
 
-// Times are in microseconds. An area is in units of 128 x 128 sums, and traffic in KiB.
-constexpr double launch = 2.26;
-constexpr double cluster_launch = 0.0309;
-constexpr double mma_per_area = 0.218;
-constexpr double promotion_per_area = 0.0361;
-constexpr double operand_read = 0.0008;  // these three cost power, and so clock, though they overlap the MMAs
-constexpr double stage_fill = 0.0008;
-constexpr double l2_read = 0.0009;
-constexpr double least_step = 0.0724;
-constexpr double least_promoted_step = 0.146;
-constexpr double sm_feed = 0.00729;    // per KiB that one SM takes in
-constexpr double ring_latency = 0.34;  // from a slot's release to its being full again
-constexpr double idle_saving = 0.15;   // the share of an idle SM's time that the others gain as clock
-constexpr double skip_saving = 0.085;  // the share of a skipped MMA's time that is saved
-constexpr double tile_start = 0.216;
-constexpr double store_per_area = 0.607;
-constexpr double activation_per_area = 1.55;
-constexpr double addend_per_area = 0.922;
-constexpr double general_per_area = 4.14;
-constexpr double staged_per_area = 16.9;
-constexpr double split_sum = 1.98;
-constexpr double handover = 2.87;
-constexpr double handover_per_area = 0.787;
-constexpr double l2_rate = 1.5e7;         // bytes per microsecond
-constexpr double write_cost = 0.907;      // against reading
-constexpr double blend = 1.65;            // the norm that combines the limits
-constexpr double memory_latency = 0.348;  // added to the ring's where every read misses L2
-constexpr double imbalance_cost = 0.112;  // memory serves SMs equally, however much each has to do
-constexpr double cache_bytes = 8.15e7;    // what L2 keeps for readers that are out of step
-constexpr double most_misses = 0.576;     // even then some are in step, or close behind one another
+constexpr double gather_per_row = 0.05;  // not fitted: the benchmark always has workspace
 
-// These are estimates.
-constexpr double gather_per_row = 0.05;
-constexpr double issue_per_copy = 0.1;  // in the loader's general loop, which MN-major operands need
+// Limits that are about equal cost more than either would alone.
+double blend_of(std::initializer_list<double> limits, double norm) {
+  const double largest = std::max(limits);
+  double sum = 0;
+  for (const double limit : limits) sum += limit > 0 ? std::pow(limit / largest, norm) : 0;
+  return largest * std::pow(sum, 1 / norm);
+}
 
-// What a launch amounts to, whatever the machine.
-struct Load {
-  double area;    // of a tile
-  double tiles;   // of clusters; with groups of rows, a guess
-  double steps;   // of one block in a whole tile
-  double filled;  // the share of a tile's rows that its MMAs cover
-  double blocks;
-  double a_bytes, b_bytes;
-  double l2_bytes;  // read from L2 in all
+class Estimate {
+ public:
+  Estimate(const Plan& plan, const Traits& traits, const Device& device, const Rates& rates)
+      : plan_(plan),
+        cfg_(plan.kernel->config),
+        s_(plan.schedule),
+        traits_(traits),
+        device_(device),
+        r_(rates) {}
+
+  double microseconds() const {
+    const double epilogue = cfg_.swapped() ? staged_epilogue_time() : fragment_epilogue_time();
+    const double supply =
+        blend_of({memory_time(), (waves_ * steps_ + s_.share) * step_latency()}, r_.queueing);
+    const double l2_time = tiles_ * cluster_ * steps_ * l2_kibibytes_ * 1024 / r_.l2_rate;
+    return repack_time() + start_time() +
+           blend_of({sm_time(epilogue), supply, l2_time, zero_fill_time()}, r_.blend) + handover_time() +
+           epilogue * (cfg_.pingpong() ? r_.last_store : 1);
+  }
+
+ private:
+  // Of `rows` of A and `columns` of B, in one step.
+  double kibibytes(double rows, double columns) const {
+    return (rows * cfg_.a_bits() + columns * cfg_.b_bits()) * cfg_.tile_k() / 8192;
+  }
+
+  double repack_time() const {
+    const double bytes =
+        (plan_.a.route == Route::repacked ? a_bytes_ : 0) + (plan_.b.route == Route::repacked ? b_bytes_ : 0);
+    if (bytes == 0) return 0;
+    return r_.repack_launch + r_.repack * bytes * (1 + s_.passes) / device_.memory_bytes_per_microsecond;
+  }
+
+  double start_time() const {
+    return r_.launch + (starts_early_ ? 0 : r_.late_start) +
+           (cluster_ > 2 ? r_.straggler * s_.workers / places_ : 0) +
+           r_.ramp * l2_kibibytes_ * s_.workers * cluster_ / device_.sm_count +
+           (traits_.plain || cfg_.swapped() ? 0 : r_.addend_start);
+  }
+
+  double memory_time() const {
+    const double d_bytes = 1.0 * s_.m * s_.n * (grouped_ ? 1 : s_.batch) * traits_.d_bytes;
+    const double bytes =
+        (a_bytes_ + b_bytes_ + (traits_.reads_c ? d_bytes : 0)) * r_.read_cost + d_bytes * r_.write_cost;
+    const double mean =
+        tiles_ * cluster_ / std::min(s_.workers * cluster_, device_.sm_count);  // tiles of an SM
+    const double imbalance = s_.share > 0 ? 0 : waves_ * crowd_ / mean - 1;
+    const double time = bytes / device_.memory_bytes_per_microsecond * (1 + r_.imbalance_cost * imbalance);
+    const double of_b = b_bytes_ / (a_bytes_ + b_bytes_ + d_bytes);
+    return time - (starts_early_ ? of_b * std::min(r_.early_prefetch, 0.6 * time) : 0);
+  }
+
+  double zero_fill_time() const {
+    const auto missing = [](const OperandPlan& operand, int extent, int piece) {
+      if (operand.mn_major) piece = 64;
+      return static_cast<double>((piece - extent % piece) % piece);
+    };
+    const double of_a = grouped_ || trimmed_ ? 0 : missing(plan_.a, s_.m, cfg_.tile_m / s_.cluster_n);
+    const double of_b = traits_.swiglu ? 0 : missing(plan_.b, traits_.n, cfg_.tile_n / s_.cluster_m);
+    return (of_a * s_.tiles_n + of_b * tiles_m_) * s_.batch * steps_ * s_.split * r_.zero_row;
+  }
+
+  // Of one block's step, with its operands at hand.
+  double math_time() const {
+    const double warpgroups = cfg_.team() * crowd_;  // that multiply at once
+    if (cfg_.widens())
+      return (1 + r_.lone_widening / warpgroups) *
+             (cfg_.tile_n * r_.widening_per_row + 2 * area_ * r_.mma_per_area);
+    const double promotion = (cfg_.swapped() ? r_.swapped_promotion_per_area : r_.promotion_per_area) +
+                             (warpgroups == 1 ? r_.lone_promotion_per_area : 0);
+    const double per_area = r_.mma_per_area + (cfg_.promotes() ? promotion : 0) +
+                            (traits_.scaled_by_blocks ? r_.block_scale_per_area : 0);
+    // A cooperative warpgroup skips its MMAs where it has no rows.
+    const double covered = grouped_ ? std::max(64.0, rows_ + 32) : std::ceil(rows_ / 64) * 64;
+    const double skipped = cfg_.form == Form::cooperative
+                               ? std::max(0.0, 1 - covered / (tiles_m_ * cfg_.tile_m * s_.cluster_m))
+                               : 0;
+    return (1 - r_.skip_saving * skipped) * area_ * per_area + stage_kibibytes_ * r_.stage_fill +
+           l2_kibibytes_ * r_.l2_read;
+  }
+
+  // What the producer warpgroup needs to start a step's copies.
+  double issue_time() const {
+    const double gathered = (plan_.a.route == Route::gathered ? cfg_.tile_m : 0) +
+                            (plan_.b.route == Route::gathered ? cfg_.tile_n : 0);
+    if (gathered > 0) return gathered * gather_per_row;
+    if (traits_.scaled_by_blocks) return r_.scale_round * std::ceil(cfg_.scales_per_stage() / 96.0);
+    if (!plan_.a.mn_major && !plan_.b.mn_major) return 0;
+    const auto copies = [](const OperandPlan& operand, int tile, int sharers) {
+      return operand.mn_major ? std::ceil(tile / 64.0 / sharers) : 1.0;
+    };
+    return r_.issue_per_copy *
+           (1 + copies(plan_.a, cfg_.tile_m, s_.cluster_n) + copies(plan_.b, cfg_.tile_n, s_.cluster_m));
+  }
+
+  // A step's part of the ring's latency.
+  double step_latency() const {
+    const double latency = r_.ring_latency + (s_.cluster_m * s_.cluster_n > 1 ? r_.multicast_latency : 0);
+    return latency / (plan_.occupancy.stages - 1.5);
+  }
+
+  double step_time() const {
+    const double feed =
+        stage_kibibytes_ * r_.sm_feed * (1 + (cluster_ > 2 ? r_.cluster_feed * cluster_ / 8 : 0));
+    return blend_of({crowd_ * math_time(), crowd_ * feed, r_.least_step, step_latency(), issue_time()},
+                    r_.step_blend);
+  }
+
+  double fragment_epilogue_time() const {
+    const double features = (traits_.plain ? 0 : r_.addend_per_area) +
+                            (traits_.reads_c ? r_.residual_per_area : 0) +
+                            (traits_.activated ? r_.activation_per_area : 0);
+    const double general = traits_.d_in_rows() ? r_.general_per_area : r_.scattered_per_area;
+    const double per_area = traits_.streamlined() ? r_.store_per_area + features : general + 3 * features;
+    return r_.tile_start + (cfg_.tile_n % 64 != 0 ? r_.narrow_store : 0) +
+           area_ * per_area * (cfg_.pingpong() ? r_.lone_store : 1);
+  }
+
+  double staged_epilogue_time() const {
+    const double each = area_ * 2 / cfg_.consumers, used = each * std::min(1.0, 1.0 * s_.m / cfg_.tile_m);
+    const double finishing = (traits_.plain ? 0 : r_.staged_feature_per_area) +
+                             (traits_.d_in_rows() ? 0 : r_.staged_scatter_per_area);
+    return r_.staged_start + each * r_.staging_per_area + (traits_.plain ? 0 : r_.staged_feature_start) +
+           used * (finishing / s_.split + (s_.split > 1 ? r_.split_per_area : 0));
+  }
+
+  // Unless each share is an even part of a tile, stream-K's workers stand at different places along K. They
+  // then find one another's reads in L2 only if it holds all that the shared tiles need.
+  double shared_step_from_memory() const {
+    const double tiles = tiles_ - s_.whole_tiles;
+    const double drift = (std::ceil(steps_ / s_.share) * s_.share - steps_) * tiles;  // in steps
+    const double area = tiles * area_ * 16384 * cluster_;
+    const double side = std::min({std::sqrt(area), 1.0 * s_.m, 1.0 * s_.n});
+    const double needed = (side + area / side) * KernelConfig::step_bytes * std::min(drift, steps_);
+    const double misses = std::clamp(needed / r_.cache_bytes - 1, 0.0, r_.most_misses);
+    const double blocks = tiles * steps_ / s_.share * cluster_;
+    return misses * blocks * l2_kibibytes_ * 1024 / device_.memory_bytes_per_microsecond;
+  }
+
+  double handover_time() const {
+    if (s_.share == 0) return 0;
+    const double parts = std::ceil(steps_ / s_.share);
+    const double partners = parts * s_.share - steps_ < parts ? parts - 1 : parts;  // uneven shares straddle
+    return r_.handover + area_ * r_.contribution_per_area +
+           partners * (r_.handover_per_partner + area_ * r_.handover_per_area);
+  }
+
+  // The longest path through an SM, but for its last epilogue.
+  double sm_time(double epilogue) const {
+    const double step = step_time(), main_loop = steps_ * step;
+    const double epilogues = s_.share > 0 ? waves_ : waves_ - 1;
+    double time = cfg_.pingpong()
+                      ? main_loop + epilogues * std::max(main_loop + r_.turn, (main_loop + epilogue) / 2)
+                      : waves_ * main_loop + epilogues * epilogue * (crowd_ > 1 ? r_.crowd_exposure : 1);
+    if (s_.share > 0) time += s_.share * std::max(step, shared_step_from_memory());
+    const double busy = std::min(time, tiles_ * cluster_ * main_loop / crowd_ / device_.sm_count);
+    return time + r_.throttling * busy * busy / (busy + 50);
+  }
+
+  const Plan& plan_;
+  const KernelConfig& cfg_;
+  const Schedule& s_;
+  const Traits& traits_;
+  const Device& device_;
+  const Rates& r_;
+
+  const int cluster_ = s_.cluster_m * s_.cluster_n * s_.split;
+  const double places_ = device_.resident_clusters[cfg_.blocks_per_sm - 1][cluster_];
+  const bool starts_early_ = 2 * s_.workers <= places_;
+  const double crowd_ =
+      s_.workers > device_.resident_clusters[0][cluster_] ? 2 : 1;  // blocks on the busiest SM
+
+  // Groups of rows are taken to be equal, and to end half-way through a tile.
+  const bool grouped_ = s_.grouping == Grouping::rows;
+  const double rows_ = grouped_ ? 1.0 * s_.m / s_.batch : s_.m;
+  const double tiles_m_ =
+      grouped_ ? std::max(std::min(1.0, rows_), rows_ / (cfg_.tile_m * s_.cluster_m) + 0.5) : s_.tiles_m;
+  const double tiles_ = tiles_m_ * s_.tiles_n * s_.batch;  // of clusters
+  const double waves_ = std::ceil((s_.share > 0 ? s_.whole_tiles : tiles_) / s_.workers);
+  const double depth_ = s_.grouping == Grouping::depth ? 1.0 * s_.k / s_.batch : s_.k;
+  const double steps_ = std::ceil(std::ceil(depth_ / s_.tile_k) * s_.passes / s_.split);  // of a block's tile
+  const double area_ = cfg_.tile_m * cfg_.tile_n / 16384.0;
+
+  const double a_bytes_ = 1.0 * traits_.m * traits_.k * traits_.a_batches * cfg_.a_bits() / 8;
+  const double b_bytes_ = 1.0 * traits_.n * traits_.k * traits_.b_batches * cfg_.b_bits() / 8;
+  const bool trimmed_ = !plan_.a.mn_major && s_.m < cfg_.tile_m / s_.cluster_n;
+  const double copied_rows_ = trimmed_ ? s_.m * s_.cluster_n : cfg_.tile_m;
+  const double stage_kibibytes_ = kibibytes(copied_rows_, cfg_.tile_n);
+  const double l2_kibibytes_ =
+      kibibytes(copied_rows_ / s_.cluster_n, 1.0 * cfg_.tile_n / s_.cluster_m);  // by one block
 };
-
-double l2_kibibytes_per_step(const Plan& plan) {
-  const KernelConfig& cfg = plan.kernel->config;
-  return (1.0 * cfg.tile_m / plan.schedule.cluster_n + 1.0 * cfg.tile_n / plan.schedule.cluster_m) / 8;
-}
-
-Load load_of(const Plan& plan, const Traits& traits) {
-  const KernelConfig& cfg = plan.kernel->config;
-  const Schedule& s = plan.schedule;
-  const double depth = s.grouping == Grouping::depth ? 1.0 * s.k / s.batch : s.k;
-  const double height = cfg.tile_m * s.cluster_m;
-  const bool grouped = s.grouping == Grouping::rows;
-  const double rows = grouped ? 1.0 * s.m / s.batch : s.m;
-  const double tiles_m = grouped ? std::max(std::min(1.0, rows), rows / height + 0.5) : s.tiles_m;
-  // A cooperative warpgroup skips its MMAs where it has no rows.
-  const double covered = grouped ? std::max(64.0, rows + 32) : std::ceil(rows / 64) * 64;
-  const double tiles = tiles_m * s.tiles_n * s.batch;
-  const double steps = std::ceil(std::ceil(depth / s.tile_k) * s.passes / s.split);
-  const double cluster = s.cluster_m * s.cluster_n * s.split;
-  return {.area = cfg.tile_m * cfg.tile_n / 16384.0,
-          .tiles = tiles,
-          .steps = steps,
-          .filled = cfg.form == Form::cooperative ? std::min(1.0, covered / (tiles_m * height)) : 1.0,
-          .blocks = s.workers * cluster,
-          .a_bytes = 1.0 * traits.m * traits.k * traits.a_batches * cfg.element_bytes(),
-          .b_bytes = 1.0 * traits.n * traits.k * traits.b_batches * cfg.element_bytes(),
-          .l2_bytes = tiles * cluster * steps * l2_kibibytes_per_step(plan) * 1024};
-}
-
-// How many blocks share the busiest SM.
-double crowd_of(const Schedule& s, const Device& device) {
-  return s.workers > device.resident_clusters[0][s.cluster_m * s.cluster_n * s.split] ? 2 : 1;
-}
-
-// `crowd` blocks share the SM.
-double step_time(const Plan& plan, const Load& load, double crowd) {
-  const KernelConfig& cfg = plan.kernel->config;
-  const double stage = (cfg.tile_m + cfg.tile_n) / 8.0;
-  const double width =
-      std::min(cfg.swapped() ? cfg.tile_m : cfg.tile_n, cfg.promotes() && cfg.tile_n > 192 ? 128 : 256);
-  const double reads = load.area * 256 / width * (64 + width) / 8;  // every wgmma reads both its operands
-  const double math =
-      (1 - skip_saving * (1 - load.filled)) *
-          (load.area * (mma_per_area + (cfg.promotes() ? promotion_per_area : 0)) + reads * operand_read) +
-      stage * stage_fill + l2_kibibytes_per_step(plan) * l2_read;
-  const double gathered =
-      (plan.a.route == Route::gathered ? cfg.tile_m : 0) + (plan.b.route == Route::gathered ? cfg.tile_n : 0);
-  const auto copies = [](const OperandPlan& operand, int tile, int sharers) {
-    return operand.mn_major ? std::ceil(tile / 64.0 / sharers) : 1.0;
-  };
-  const double issue = plan.a.mn_major || plan.b.mn_major
-                           ? issue_per_copy * (1 + copies(plan.a, cfg.tile_m, plan.schedule.cluster_n) +
-                                               copies(plan.b, cfg.tile_n, plan.schedule.cluster_m))
-                           : 0;
-  const double misses = std::min(1.0, (load.a_bytes + load.b_bytes) / (load.l2_bytes + 1));
-  const double latency = ring_latency + memory_latency * misses;
-  return std::max({crowd * math, crowd * stage * sm_feed, cfg.promotes() ? least_promoted_step : least_step,
-                   latency / (plan.occupancy.stages - 1.5), issue, gathered * gather_per_row});
-}
-
-double epilogue_time(const Plan& plan, const Traits& traits, const Load& load) {
-  const KernelConfig& cfg = plan.kernel->config;
-  const Schedule& s = plan.schedule;
-  const double scatter = traits.d_in_rows() ? 1 : 2;
-  if (cfg.swapped()) {
-    const double used = std::min(1.0, 1.0 * s.m / cfg.tile_m) * 2 / cfg.consumers;
-    return tile_start + load.area * used * staged_per_area * scatter * (traits.plain ? 1 : 2) / s.split +
-           (s.split > 1 ? split_sum : 0);
-  }
-  const double features = (traits.activated ? activation_per_area : 0) + (traits.plain ? 0 : addend_per_area);
-  const double per_area =
-      traits.streamlined() ? store_per_area + features : general_per_area * scatter + 3 * features;
-  // One warpgroup takes less than twice as long as two: much of the time is latency.
-  return tile_start + load.area * per_area * (cfg.form == Form::pingpong ? 1.6 : 1);
-}
-
-// Unless each share is an even part of a tile, stream-K's workers stand at different places along K. They
-// then find one another's reads in L2 only if it holds all that the shared tiles need.
-double shared_step_from_memory(const Plan& plan, const Device& device, const Load& load) {
-  const Schedule& s = plan.schedule;
-  const double tiles = load.tiles - s.whole_tiles;
-  const double drift = (std::ceil(load.steps / s.share) * s.share - load.steps) * tiles;  // in steps
-  const double area = tiles * load.area * 16384 * s.cluster_m * s.cluster_n;
-  const double side = std::min({std::sqrt(area), 1.0 * s.m, 1.0 * s.n});
-  const double needed = (side + area / side) * KernelConfig::step_bytes * std::min(drift, load.steps);
-  const double misses = std::clamp(needed / cache_bytes - 1, 0.0, most_misses);
-  const double blocks = tiles * load.steps / s.share * s.cluster_m * s.cluster_n;
-  return misses * blocks * l2_kibibytes_per_step(plan) * 1024 / device.memory_bytes_per_microsecond;
-}
-
-double sm_time(const Plan& plan, const Traits& traits, const Device& device, const Load& load) {
-  const KernelConfig& cfg = plan.kernel->config;
-  const Schedule& s = plan.schedule;
-  const double crowd = crowd_of(s, device);
-  const double step = step_time(plan, load, crowd);
-  const double epilogue = epilogue_time(plan, traits, load);
-  const double main_loop = load.steps * step;
-  const double waves = std::ceil((s.share > 0 ? s.whole_tiles : load.tiles) / s.workers);
-  double time = cfg.form == Form::pingpong
-                    ? main_loop + epilogue + (waves - 1) * std::max(main_loop, (main_loop + epilogue) / 2)
-                    : waves * (main_loop + epilogue);
-  if (s.share > 0) {
-    time += s.share * std::max(step, shared_step_from_memory(plan, device, load)) + epilogue + handover +
-            std::ceil(load.steps / s.share) * load.area * handover_per_area;
-  }
-  // Under the power cap, what idle SMs do not burn the others do.
-  const double busy = load.tiles * load.blocks / s.workers * main_loop / crowd / device.sm_count;
-  return time - idle_saving * std::min(time - std::min(busy, time), time / 4);
-}
 
 }  // namespace
 
-double estimate_microseconds(const Plan& plan, const Traits& traits, const Device& device) {
-  const Schedule& s = plan.schedule;
-  const Load load = load_of(plan, traits);
-  const double memory_rate = device.memory_bytes_per_microsecond;
-  const double d_bytes = 1.0 * s.m * s.n * (s.grouping == Grouping::rows ? 1 : s.batch) * traits.d_bytes;
-  const double memory_bytes = load.a_bytes + load.b_bytes + d_bytes * (write_cost + (traits.reads_c ? 1 : 0));
-  const double repacked = (plan.a.route == Route::repacked ? load.a_bytes : 0) +
-                          (plan.b.route == Route::repacked ? load.b_bytes : 0);
-  const double most = std::ceil(load.tiles / s.workers) * crowd_of(s, device);
-  const double mean = load.tiles * load.blocks / s.workers / std::min<double>(load.blocks, device.sm_count);
-  const double imbalance = s.share > 0 ? 0 : most / mean - 1;
-
-  const double limits[] = {sm_time(plan, traits, device, load), load.l2_bytes / l2_rate,
-                           memory_bytes / memory_rate * (1 + imbalance_cost * imbalance)};
-  double norm = 0;
-  for (const double limit : limits) norm += std::pow(limit, blend);
-  return launch + (load.blocks > s.workers ? cluster_launch : 0) + std::pow(norm, 1 / blend) +
-         (repacked > 0 ? launch + repacked * (1 + s.passes) / memory_rate : 0);
+double estimate_hopper_microseconds(const Plan& plan, const Traits& traits, const Device& device,
+                                    const Rates& rates) {
+  return Estimate(plan, traits, device, rates).microseconds();
 }
 
 }  // namespace tilewright::gemm_detail

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gemm/plan.hpp"
+#include "gemm/cost_model.hpp"
 
 namespace tilewright::gemm_detail {
 namespace {

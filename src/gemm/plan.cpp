@@ -12,9 +12,6 @@
 namespace tilewright::gemm_detail {
 namespace {
 
-// Worth 4% on decoding's shapes beside none, and 2% beside a whole ring.
-constexpr int prefetch_steps = 4;
-
 bool allows(int fixed, int value) { return fixed < 0 || fixed == value; }
 
 bool serves(const KernelConfig& cfg, const Traits& traits) {
@@ -52,7 +49,7 @@ std::string find_obstacle(const Kernel& kernel, const Traits& traits, const Devi
     return "block128 output needs a tile of whole blocks of 128 columns";
   }
   if (traits.scaled_by_blocks && traits.swiglu && traits.columns() % cfg.scale_span() != 0) {
-    return "it shares a block scale among 64 columns, and SwiGLU's second half starts within such a run";
+    return "it shares a block scale among a run of columns, and SwiGLU's second half starts within one";
   }
   return {};
 }
@@ -93,6 +90,42 @@ bool share_last_wave(Schedule& s, std::int64_t tiles, int resident, int least_sh
   return true;
 }
 
+// How a launch uses what the kernel before it, or the wave before, leaves idle or cached.
+void choose_overlaps(Plan& plan, const Traits& traits, const Choices& choices) {
+  Schedule& s = plan.schedule;
+  const KernelConfig& cfg = plan.kernel->config;
+  const bool dense = s.grouping == Grouping::none;  // offsets cannot be read ahead of the kernel before
+  // Between one kernel's last load and the next one's first, memory has time for about this much.
+  constexpr double gap_bytes = 9e6;
+  const bool streams = s.tiles_m == 1;  // each element of B is read once
+  const double step_bytes =
+      1.0 * s.workers * s.cluster_n * s.split * cfg.tile_n * s.tile_k * cfg.b_bits() / 8;
+  const int prefetch = streams ? std::clamp(static_cast<int>(gap_bytes / step_bytes), 1, 12) : 4;
+  plan.prefetch_steps = !dense ? 0 : choices.prefetch >= 0 ? choices.prefetch : prefetch;
+  plan.lead_steps = choices.lead >= 0 ? choices.lead : streams ? std::clamp(prefetch - 2, 2, 6) : 0;
+  const double bytes = (1.0 * s.m * cfg.a_bits() + 1.0 * s.n * cfg.b_bits()) * s.k / 8;
+  const bool may_reverse = plan.kernel->family == Family::sm90 && s.passes == 1 && !traits.batch_invariant;
+  s.reverses =
+      may_reverse && (choices.reverse >= 0 ? choices.reverse != 0
+                                           : dense && !streams && s.whole_tiles > s.workers && bytes > 3e7);
+}
+
+void prepare_divisors(Schedule& s) {
+  const auto by = [](std::int64_t divisor) {
+    return Divisor::of(static_cast<int>(std::clamp<std::int64_t>(divisor, 1, INT_MAX)));
+  };
+  const std::int64_t across = s.band_of_columns ? s.tiles_n : s.tiles_m;
+  const std::int64_t along = s.band_of_columns ? s.tiles_m : s.tiles_n;
+  s.by_cluster = by(std::int64_t{s.cluster_m} * s.cluster_n * s.split);
+  s.by_split = by(s.split);
+  s.by_matrix = by(across * along);
+  s.by_band = by(s.band * along);
+  s.by_width = by(s.band);
+  s.by_last_width = by(across % std::max(s.band, 1));
+  s.by_steps = by(divide_up(s.k, s.tile_k) * s.passes);
+  s.by_share = by(s.share);
+}
+
 // Keeps the cheapest of the launches that it is shown.
 class Search {
  public:
@@ -111,7 +144,6 @@ class Search {
       obstacle_ = obstacle;
       return;
     }
-    plan.prefetch_steps = choices_.prefetch >= 0 ? choices_.prefetch : prefetch_steps;
     for (const ClusterShape shape : rules_.clusters(cfg_, traits)) try_cluster(plan, traits, shape);
   }
 
@@ -148,10 +180,11 @@ class Search {
     if (allows(choices_.stream_k, 0)) consider(plan, traits);
 
     const int least_share = rules_.least_share(cfg_, traits);
-    const bool may_share = least_share > 0 && traits.has_workspace && !traits.batch_invariant &&
-                           traits.grouping == Grouping::none;
+    const bool may_share = least_share > 0 && shape.split == 1 && traits.has_workspace &&
+                           !traits.batch_invariant && traits.grouping == Grouping::none;
     if (!may_share || !allows(choices_.stream_k, 1)) return;
-    if (share_last_wave(s, tiles, resident, least_share)) consider(plan, traits);
+    if (share_last_wave(s, tiles, resident, std::max(least_share, choices_.share))) consider(plan, traits);
+    if (choices_.share >= 0) return;
     // Even parts of a tile leave some workers idle, but need fewer hand-overs and keep the rest in step.
     const std::int64_t steps = divide_up(s.k, s.tile_k) * s.passes;
     for (int parts = 2; parts <= 8 && tiles % resident * parts <= resident; ++parts) {
@@ -165,6 +198,8 @@ class Search {
     plan.microseconds =
         rules_.microseconds(plan, traits, device_) + preparation_microseconds(plan, traits, device_);
     if (best_.kernel != nullptr && best_.microseconds <= plan.microseconds) return;
+    choose_overlaps(plan, traits, choices_);
+    prepare_divisors(plan.schedule);
     lay_out_workspace(plan);
     best_ = plan;
   }
@@ -253,9 +288,9 @@ Verdict judge(const Kernel& kernel, const Traits& traits, const Device& device, 
 
 std::string reservation_about(const Kernel& kernel, const Traits& traits, const Device& device) {
   // Whether the others can run depends on the workspace, and on where the rows start.
-  if (traits.batch_invariant && traits.math == Math::narrow && !kernel.config.widens() &&
-      device.has_cp_async() && !traits.has_functor)
-    return "batch invariance keeps these types to the kernels that widen them";
+  if (traits.batch_invariant && traits.math == Math::narrow &&
+      !(kernel.config.widens() && kernel.config.portable()) && device.has_cp_async() && !traits.has_functor)
+    return "batch invariance keeps these types to the portable kernels that widen them";
   return rules_of(kernel.family).reservation(kernel, device);
 }
 

@@ -36,9 +36,10 @@ struct Occupancy {
 struct Choices {
   int transpose = -1;
   int cluster_m = -1, cluster_n = -1, split = -1;
-  int stream_k = -1;
+  int stream_k = -1, share = -1;
   int band = -1, band_of_columns = -1;
-  int prefetch = -1;
+  int prefetch = -1, lead = -1;
+  int reverse = -1;
 };
 
 struct Plan {
@@ -46,7 +47,7 @@ struct Plan {
   bool transpose = false;
   Schedule schedule{};  // without the offsets
   OperandPlan a{}, b{};
-  int prefetch_steps = 0;
+  int prefetch_steps = 0, lead_steps = 0;
   Occupancy occupancy{};
   std::size_t partials_offset = 0, flags_offset = 0, workspace_bytes = 0;
   double microseconds = 0;
@@ -68,11 +69,6 @@ std::string reservation_about(const Kernel& kernel, const Traits& traits, const 
 // `forced` is null, or as in tilewright_options.kernel. Each thread remembers the plans that it chose.
 Plan make_plan(std::span<const Kernel> kernels, const Traits& traits, const Device& device,
                const char* forced);
-
-// cost_model.cpp. `traits` are in the plan's orientation.
-double estimate_microseconds(const Plan& plan, const Traits& traits, const Device& device);
-// cost_portable.cpp: the same for the families sm80 and fma.
-double estimate_portable_microseconds(const Plan& plan, const Traits& traits, const Device& device);
 
 // plan_text.cpp
 Choices parse_choices(std::string_view text);

@@ -62,13 +62,21 @@ Choices parse_choices(std::string_view text) {
       choices.split = number(value);
     } else if (key == "streamk") {
       choices.stream_k = number(value);
+    } else if (key == "share") {
+      choices.share = number(value);
+      choices.stream_k = 1;
     } else if (key == "transpose") {
       choices.transpose = number(value);
     } else if (key == "prefetch") {
       choices.prefetch = number(value);
+    } else if (key == "lead") {
+      choices.lead = number(value);
+    } else if (key == "reverse") {
+      choices.reverse = number(value);
     } else {
       invalid(
-          "kernel: \"{}\" is not one of cluster=MxN, split, streamk, transpose, band, columnband, prefetch",
+          "kernel: \"{}\" is not one of cluster=MxN, split, streamk, share, transpose, band, columnband, "
+          "reverse, prefetch, lead",
           field);
     }
   }
@@ -77,9 +85,10 @@ Choices parse_choices(std::string_view text) {
 
 std::string full_name(const Plan& plan) {
   const Schedule& s = plan.schedule;
-  return fmt::format("{}@cluster={}x{},split={},streamk={:d},transpose={:d},{}={}", plan.kernel->name,
+  return fmt::format("{}@cluster={}x{},split={},streamk={:d},transpose={:d},{}={}{}{}", plan.kernel->name,
                      s.cluster_m, s.cluster_n, s.split, s.share > 0, plan.transpose,
-                     s.band_of_columns ? "columnband" : "band", s.band);
+                     s.band_of_columns ? "columnband" : "band", s.band,
+                     s.share > 0 ? fmt::format(",share={}", s.share) : "", s.reverses ? ",reverse=1" : "");
 }
 
 std::string explain(std::span<const Kernel> kernels, const Plan& plan, const Traits& traits,

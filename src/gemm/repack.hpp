@@ -20,6 +20,22 @@ struct RepackParameters {
   bool dependent;
 };
 
+// 16 bytes from any address, through the two aligned vectors around them.
+TILEWRIGHT_DEVICE uint4 read_unaligned(const unsigned char* first) {
+  const auto skipped = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(first) % 16);
+  const uint4 low = reinterpret_cast<const uint4*>(first - skipped)[0];
+  const uint4 high = reinterpret_cast<const uint4*>(first - skipped)[1];
+  std::uint32_t words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+  TILEWRIGHT_UNROLL
+  for (int i = 0; i < 6; ++i) words[i] = (skipped & 8) != 0 ? words[i + 2] : words[i];
+  TILEWRIGHT_UNROLL
+  for (int i = 0; i < 5; ++i) words[i] = (skipped & 4) != 0 ? words[i + 1] : words[i];
+  const auto word = [&](int i) {
+    return __byte_perm(words[i], words[i + 1], 0x3210 + 0x1111 * (skipped & 3));
+  };
+  return {word(0), word(1), word(2), word(3)};
+}
+
 template <int element_bytes>
 TILEWRIGHT_DEVICE void repack_block(const RepackGrid& grid, unsigned block) {
   constexpr int per_vector = 16 / element_bytes;
@@ -39,10 +55,21 @@ TILEWRIGHT_DEVICE void repack_block(const RepackGrid& grid, unsigned block) {
   const int slice = job.passes == 1 ? step : step / 3;
   const int k = (slice * 8 + vector % 8) * per_vector;
   uint4 read[RepackGrid::rows / 16];
-  TILEWRIGHT_UNROLL
-  for (int i = 0; i < RepackGrid::rows / 16; ++i) {
-    read[i] = read_vector<element_bytes>(source, batch, top + 16 * i, source.rows, k,
-                                         {k, 0, source.depth, step - slice * job.passes});
+  // Away from a row's ends, the aligned vectors hold nothing but its elements.
+  if (source.k_stride == 1 && source.rounding == Rounding::none && k > 0 &&
+      k + 2 * per_vector <= source.depth) {
+    TILEWRIGHT_UNROLL
+    for (int i = 0; i < RepackGrid::rows / 16; ++i) {
+      const std::int64_t offset =
+          batch * source.batch_stride + min(top + 16 * i, source.rows - 1) * source.row_stride + k;
+      read[i] = read_unaligned(static_cast<const unsigned char*>(source.data) + offset * element_bytes);
+    }
+  } else {
+    TILEWRIGHT_UNROLL
+    for (int i = 0; i < RepackGrid::rows / 16; ++i) {
+      read[i] = read_vector<element_bytes>(source, batch, top + 16 * i, source.rows, k,
+                                           {k, 0, source.depth, step - slice * job.passes});
+    }
   }
   TILEWRIGHT_UNROLL
   for (int i = 0; i < RepackGrid::rows / 16; ++i) {

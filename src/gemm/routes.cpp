@@ -37,7 +37,7 @@ OperandPlan route_elements(const Rules& rules, const KernelConfig& cfg, const Tr
     if (access == Access::along_rows && k_major_works) return {.route = Route::direct};
     if (along_columns && mn_major_works) return {.route = Route::direct, .mn_major = true};
   }
-  // A widening kernel gathers: where a copy pays, a copy in bf16 for another kernel pays more.
+  // A widening kernel gathers or declines: where a copy pays, a copy in bf16 for another kernel pays more.
   if (!traits.has_workspace || !(k_major_works || mn_major_works) || cfg.widens())
     return {.route = Route::gathered};
   const bool columns_run = access == Access::unaligned_columns || (along_columns && !copies);
@@ -81,8 +81,9 @@ std::string_view route_operands(Plan& plan, const Traits& traits) {
 
 double preparation_microseconds(const Plan& plan, const Traits& traits, const Device& device) {
   constexpr double launch = 2.3;
+  // These passes reach about half of memory's rate.
   const auto pass = [&](double bytes) {
-    return bytes > 0 ? launch + bytes / device.memory_bytes_per_microsecond : 0;
+    return bytes > 0 ? launch + 2 * bytes / device.memory_bytes_per_microsecond : 0;
   };
   const auto prepare = [&](const OperandPlan& operand, int type) {
     return pass(operand.widened ? static_cast<double>(operand.bytes) * (1 + bits_of(type) / 16.0) : 0) +

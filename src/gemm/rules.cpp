@@ -3,13 +3,18 @@
 
 #include <cmath>
 
+#include "gemm/cost_model.hpp"
+
 namespace tilewright::gemm_detail {
 namespace {
 
 class HopperRules final : public Rules {
-  std::string obstacle(const KernelConfig& /*cfg*/, const Traits& /*traits*/,
-                       const Device& device) const override {
-    return device.has_wgmma() ? "" : "it needs wgmma, which only Hopper has";
+  std::string obstacle(const KernelConfig& cfg, const Traits& traits, const Device& device) const override {
+    if (!device.has_wgmma()) return "it needs wgmma, which only Hopper has";
+    const bool known_scales =
+        traits.b.scales != ScaleForm::none &&
+        traits.b.scale_type == (traits.scale_span == 32 ? TILEWRIGHT_UE8M0 : TILEWRIGHT_UE4M3);
+    return !cfg.widens() || known_scales ? "" : "it is for MXFP4 and NVFP4";
   }
 
   Occupancy occupancy(const KernelConfig& cfg, const Device& /*device*/) const override {
@@ -24,11 +29,11 @@ class HopperRules final : public Rules {
   }
 
   int least_share(const KernelConfig& cfg, const Traits& /*traits*/) const override {
-    return cfg.form == Form::cooperative ? 4 : 0;
+    return !cfg.shares_tiles() ? 0 : cfg.widens() ? 2 : 4;
   }
 
   double microseconds(const Plan& plan, const Traits& traits, const Device& device) const override {
-    return estimate_microseconds(plan, traits, device);
+    return estimate_hopper_microseconds(plan, traits, device);
   }
 };
 
@@ -62,6 +67,10 @@ class PortableRules final : public Rules {
               bool mn_major) const override {
     const int bits = bits_of(operand.type);
     return bits != 6 && (mn_major ? rows : traits.k) % (128 / bits) == 0;
+  }
+
+  bool reads_scales(const Traits& /*traits*/, const OperandTraits& /*operand*/) const override {
+    return true;
   }
 
   double microseconds(const Plan& plan, const Traits& traits, const Device& device) const override {

@@ -1,6 +1,7 @@
 // What the plan needs to know of a family of kernels. Each family has one Rules object.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "gemm/plan.hpp"
@@ -33,15 +34,21 @@ class Rules {
 
   // Whether the kernel's copies can read an aligned operand of `rows` rows where it lies, in that
   // orientation.
-  virtual bool copies(const KernelConfig& /*cfg*/, const Traits& /*traits*/, const OperandTraits& /*operand*/,
+  virtual bool copies(const KernelConfig& /*cfg*/, const Traits& traits, const OperandTraits& operand,
                       int /*rows*/, bool /*mn_major*/) const {
-    return true;
+    // TMA stops at a whole byte, whose other half may hold anything.
+    return operand.type != TILEWRIGHT_E2M1 || traits.k % 2 == 0;
   }
   // Whether it can gather an operand that it cannot copy. If not, such operands need workspace.
-  virtual bool gathers(const KernelConfig& /*cfg*/) const { return true; }
+  virtual bool gathers(const KernelConfig& cfg) const { return !cfg.stages_vector_scales(); }
   // Whether it reads the operand's MX or NVFP4 scales where they lie. If not, they are packed into the
   // workspace.
-  virtual bool reads_scales(const Traits& /*traits*/, const OperandTraits& /*operand*/) const { return true; }
+  virtual bool reads_scales(const Traits& traits, const OperandTraits& operand) const {
+    // Scattered scales are read byte by byte, which cannot keep up with the MMAs. Packing them first costs a
+    // launch, and so pays only in a large product.
+    return operand.scales != ScaleForm::scattered || !traits.has_workspace ||
+           std::max(1.0, traits.m / 128.0) * traits.n * traits.k * traits.batch < 2e6;
+  }
 
   // Of the kernel, and of repacking. The plan adds the time to widen operands and to pack scales.
   virtual double microseconds(const Plan& plan, const Traits& traits, const Device& device) const = 0;

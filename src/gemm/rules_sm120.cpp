@@ -1,6 +1,7 @@
 // The rules of the SM120 kernels.
 #include <algorithm>
 
+#include "gemm/cost_model.hpp"
 #include "gemm/proven.hpp"
 #include "gemm/rules.hpp"
 
@@ -45,20 +46,6 @@ class Sm120Rules final : public Rules {
   }
 
   int least_share(const KernelConfig& /*cfg*/, const Traits& /*traits*/) const override { return 2; }
-
-  // TMA stops at a whole byte, whose other half may hold anything.
-  bool copies(const KernelConfig& /*cfg*/, const Traits& traits, const OperandTraits& operand, int /*rows*/,
-              bool /*mn_major*/) const override {
-    return !is_fp4(operand) || traits.k % 2 == 0;
-  }
-  bool gathers(const KernelConfig& cfg) const override { return !cfg.scaled(); }
-
-  // Scattered scales are read byte by byte, which cannot keep up with the MMAs. Packing them first costs a
-  // launch, and so pays only in a large product.
-  bool reads_scales(const Traits& traits, const OperandTraits& operand) const override {
-    return operand.scales != ScaleForm::scattered || !traits.has_workspace ||
-           std::max(1.0, traits.m / 128.0) * traits.n * traits.k * traits.batch < 2e6;
-  }
 
   // On the scale of the portable kernels, which are its rivals.
   double microseconds(const Plan& plan, const Traits& traits, const Device& device) const override {

@@ -107,12 +107,16 @@ void run(const Plan& plan, const Problem& problem, const Device& device, const t
   arguments.schedule = plan.schedule;
   arguments.schedule.offsets = problem.arguments.schedule.offsets;
   arguments.prefetch_steps = plan.prefetch_steps;
+  arguments.lead_steps = plan.lead_steps;
   arguments.stages = plan.occupancy.stages;
   arguments.dependent = device.has_dependent_launch();
   if (kernel.config.swapped()) arguments.epilogue.tma_store = false;
 
   advise_cache(arguments.a, plan.schedule, plan.schedule.tiles_n);
   advise_cache(arguments.b, plan.schedule, plan.schedule.tiles_m);
+  // A D that L2 cannot hold would only push the operands out.
+  const Schedule& s = plan.schedule;
+  arguments.epilogue.streamed = 2.0 * s.m * s.n * (s.grouping == Grouping::rows ? 1 : s.batch) > 6e7;
 
   char* workspace = static_cast<char*>(options.workspace);
   if (plan.workspace_bytes > 0)

@@ -42,13 +42,17 @@ const Form forms[] = {
      [](Trial&, Spec& s, Tile t) {
        resize(s, t.m + 9, 2 * t.n + 8, 5 * t.k / 2), s.has_bias = true, s.beta = 1;
      }},
-    {"@cluster=2x1,transpose=0", 2,
+    {"@cluster=2x1,transpose=0,reverse=1,lead=2", 2,
      [](Trial&, Spec& s, Tile t) { resize(s, t.m + 1, 75, 7 * t.k, 3), add_block_scales(s); }},
     {"@cluster=1x2,transpose=0", 2,
      [](Trial&, Spec& s, Tile t) { resize(s, 24, t.n + 8, 2 * t.k, 2), s.d.type = TILEWRIGHT_F32; }},
     {"@streamk=1", 2, [](Trial&, Spec& s, Tile t) { resize(s, 19, 24, 7 * t.k, 3); }},
     {"@streamk=1", 4, [](Trial&, Spec& s, Tile t) { resize(s, 19, 24, 9 * t.k, 1); }},
+    {"@split=2", 2,
+     [](Trial&, Spec& s, Tile t) { resize(s, 16, t.n, 2 * t.k), s.activation = TILEWRIGHT_SWIGLU; }},
     {"@split=3", 3, [](Trial&, Spec& s, Tile t) { resize(s, 13, 40, 3 * t.k, 5); }},
+    // No stage, whose loads would have waited for the kernel before.
+    {"", 1, [](Trial&, Spec& s, Tile) { resize(s, 9, 16, 0), s.beta = 1; }},
     // More steps than any ring has stages.
     {"", 1, [](Trial&, Spec& s, Tile t) { resize(s, 5, 8, 19 * t.k + 8), add_block_scales(s); }},
     {"", 1,
@@ -80,6 +84,7 @@ const Form forms[] = {
 
 Tile tile_of(const std::string& kernel, const Spec& spec) {
   Tile tile{.k = spec.a.type == TILEWRIGHT_F32 ? 32 : spec.b.type == TILEWRIGHT_BF16 ? 64 : 128};
+  if (kernel.starts_with("sm90_narrow")) tile.k = 256;
   for (size_t at = kernel.find('_'); at != std::string::npos; at = kernel.find('_', at + 1)) {
     if (std::sscanf(&kernel[at], "_%dx%d", &tile.m, &tile.n) == 2) return tile;
   }

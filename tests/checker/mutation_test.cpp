@@ -9,13 +9,14 @@
 #include <tilewright/sim/checks.hpp>
 
 #include "checker/catalogue_trials.hpp"
+#include "gemm/random_trial.hpp"
 #include "sim/mutation.hpp"
 
 namespace tilewright::test {
 namespace {
 
 // A removal that goes unnoticed in so many trials counts as unnoticed.
-constexpr size_t most_attempts = 24;
+constexpr size_t most_attempts = 30;
 
 struct Attempt {
   Trial trial;
@@ -64,11 +65,12 @@ std::string run_without(const Attempt& attempt) {
   return findings.empty() ? "" : findings[0].kind;
 }
 
-// Some of each form of trial first, then more of each.
+// One of each form of trial in each family first, then more of each.
 void spread_over_forms(std::vector<Attempt>& attempts) {
-  std::map<size_t, size_t> seen;
+  std::map<std::pair<size_t, std::string>, size_t> seen;
   std::multimap<size_t, Attempt> by_turn;
-  for (const Attempt& attempt : attempts) by_turn.emplace(seen[attempt.form]++, attempt);
+  for (const Attempt& attempt : attempts)
+    by_turn.emplace(seen[{attempt.form, home_of(attempt.trial.kernel)}]++, attempt);
   attempts.clear();
   for (const auto& entry : by_turn) {
     if (attempts.size() < most_attempts) attempts.push_back(entry.second);

@@ -283,11 +283,14 @@ TEST(BatchInvariance, AllKernelsOfAFamilyGiveTheSameBits) {
   for (const Arithmetic arithmetic : all_arithmetics()) {
     if (!is_built(arithmetic)) continue;
     const FixedRow row(arithmetic, 40, 520);
-    std::map<std::string, std::vector<double>> by_family;
+    std::map<std::pair<std::string, bool>, std::vector<double>> by_family;
     for (const Trial& trial :
          on_every_kernel(row.trial(17), {"@transpose=0", "@transpose=1", "@split=2", "@streamk=1"})) {
       const std::vector<double> bits = row.among(trial);
-      const auto [first, is_new] = by_family.emplace(trial.kernel.substr(0, trial.kernel.find('_')), bits);
+      // The kernels that widen have an order of their own, and the plan never mixes them with others.
+      const bool widens = trial.kernel.find("narrow") != std::string::npos;
+      const auto [first, is_new] =
+          by_family.emplace(std::pair(trial.kernel.substr(0, trial.kernel.find('_')), widens), bits);
       EXPECT_EQ(bits, first->second) << describe(trial);
       comparisons += is_new ? 0 : 1;
     }

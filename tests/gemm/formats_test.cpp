@@ -224,10 +224,10 @@ std::vector<Trial> on_every_kernel(Trial trial) {
 // Column n of B is one element, with code n, under scale code `scale_code(n)`. A is a one, so D shows each
 // value.
 void expect_every_code(std::int32_t type, std::int32_t scale_type,
-                       const std::function<int(int)>& element_code,
-                       const std::function<int(int)>& scale_code) {
+                       const std::function<int(int)>& element_code, const std::function<int(int)>& scale_code,
+                       std::int32_t scaling = TILEWRIGHT_SCALE_MX) {
   Trial plain;
-  plain.spec = format_spec(256, 32, type, TILEWRIGHT_SCALE_MX);
+  plain.spec = format_spec(256, 32, type, scaling);
   plain.spec.m = 1;
   plain.spec.a.type = TILEWRIGHT_BF16;
   plain.spec.scale_b.type = scale_type;
@@ -241,8 +241,10 @@ void expect_every_code(std::int32_t type, std::int32_t scale_type,
     store(p.b, {0, n % 32, n}, load({const_cast<std::uint8_t*>(&code), 0, 0, 0, type}, {}));
     if (is_fp8(type))
       *static_cast<std::uint8_t*>(address_of(p.b, {0, n % 32, n})) = code;  // infinity does not saturate
-    *static_cast<std::uint8_t*>(address_of(p.scale_b.matrix, {0, 0, n})) =
-        static_cast<std::uint8_t>(scale_code(n));
+    for (int s = 0; s < p.scale_b.rows; ++s) {
+      *static_cast<std::uint8_t*>(address_of(p.scale_b.matrix, {0, s, n})) =
+          static_cast<std::uint8_t>(scale_code(n));
+    }
   }
   for (const Trial& trial : on_every_kernel(plain)) {
     if (trial.kernel.find("narrow") == std::string::npos && trial.kernel != "sm80_16bit_128x256") continue;
@@ -254,13 +256,11 @@ TEST(Formats, EveryElementAndEveryScaleIsWidenedExactly) {
   for (const std::int32_t type : narrow_types)
     expect_every_code(
         type, TILEWRIGHT_UE8M0, [](int n) { return n; }, [](int n) { return 120 + n % 13; });
+  const auto minus_three_halves = [](int) { return 0xB; };
   for (const std::int32_t type : scale_types)
-    expect_every_code(
-        TILEWRIGHT_E2M1, type,
-        [](int) {
-          return 0xB; /* -1.5 */
-        },
-        [](int n) { return n; });
+    expect_every_code(TILEWRIGHT_E2M1, type, minus_three_halves, std::identity{});
+  expect_every_code(TILEWRIGHT_E2M1, TILEWRIGHT_UE4M3, minus_three_halves, std::identity{},
+                    TILEWRIGHT_SCALE_NVFP4);
 }
 
 // Packs one side's scales, checks each byte's place, and turns the padding into NaN.
@@ -362,7 +362,7 @@ TEST(Formats, FewRowsWidenInTheKernelAndManyInTheWorkspace) {
     EXPECT_TRUE(query_gemm(outline_of(trial.spec), options_of(trial), plan));
     return plan.explanation;
   };
-  EXPECT_THAT(explanation(16), testing::StartsWith("sm80_narrowfp4_16x256"));
+  EXPECT_THAT(explanation(16), testing::StartsWith("sm90_narrowfp4_16x"));
   EXPECT_THAT(explanation(4096),
               HasSubstr("A is read in place. B is first widened to bf16 in the workspace"));
   trial.spec.batch_invariant = true;

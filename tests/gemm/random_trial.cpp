@@ -232,6 +232,8 @@ std::string draw_choices(Dice& dice) {
     text += std::to_string(dice.between(1, 5));
   }
   if (dice.chance(0.15)) text += fmt::format(",prefetch={}", dice.between(0, 20));
+  if (dice.chance(0.15)) text += fmt::format(",lead={}", dice.between(0, 8));
+  if (dice.chance(0.3)) text += ",reverse=1";
   if (!text.empty()) text.front() = '@';
   return text;
 }
@@ -262,7 +264,8 @@ const std::vector<Arithmetic>& all_arithmetics() {
       {.type = TILEWRIGHT_E2M1, .scaling = TILEWRIGHT_SCALE_MX},
       {.type = TILEWRIGHT_E2M1, .scaling = TILEWRIGHT_SCALE_NVFP4},
       {.type = TILEWRIGHT_E4M3, .scaling = TILEWRIGHT_SCALE_MX, .b_type = TILEWRIGHT_E2M1},
-      {.type = TILEWRIGHT_BF16, .scaling = TILEWRIGHT_SCALE_MX, .b_type = TILEWRIGHT_E2M1}};
+      {.type = TILEWRIGHT_BF16, .scaling = TILEWRIGHT_SCALE_MX, .b_type = TILEWRIGHT_E2M1},
+      {.type = TILEWRIGHT_BF16, .scaling = TILEWRIGHT_SCALE_NVFP4, .b_type = TILEWRIGHT_E2M1}};
   return all;
 }
 
@@ -274,8 +277,8 @@ std::string home_of(const std::string& kernel) {
 bool needs_workspace(const Trial& trial) {
   GemmPlan plan;
   if (!query_gemm(outline_of(trial.spec), options_of(trial), plan)) return false;
-  const bool gathers = home_of(trial.kernel) == "sm90" || trial.kernel.starts_with("sm120_16bit") ||
-                       trial.kernel.starts_with("sm120_fp8");
+  const bool gathers = (home_of(trial.kernel) == "sm90" && !trial.kernel.starts_with("sm90_narrow")) ||
+                       trial.kernel.starts_with("sm120_16bit") || trial.kernel.starts_with("sm120_fp8");
   return gathers ? plan.explanation.find("first widened") != std::string::npos : plan.workspace_bytes > 0;
 }
 

@@ -51,6 +51,7 @@ struct Operand {
   bool gathered;          // threads load it element by element, because the copy engine cannot
   bool halved;            // its tile is two copies: for two blocks to share, or from SwiGLU's two halves
   bool streamed = false;  // each element is read once, so it should not displace others from L2
+  bool trimmed = false;   // it has fewer rows than a copy could take, and a copy takes just those
   VectorScales scales{};
 };
 
@@ -76,6 +77,7 @@ struct Epilogue {
   bool plain;                   // only alpha and the uniform scales apply
   bool in_place;                // D is 16-bit in contiguous rows, with the features of sm90/in_place.hpp
   bool tma_store;               // D is 16-bit, with contiguous rows at multiples of 16 bytes
+  bool streamed;                // D is too large to stay in L2, so it should not displace the operands
 };
 
 // Scratch memory for the tiles that stream-K shares among workers: one slot for each consumer warp.
@@ -94,6 +96,7 @@ struct Arguments {
   Epilogue epilogue;
   Partials partials;
   int prefetch_steps;  // brought into L2 while the kernel before this one still runs
+  int lead_steps;      // the next kernel may start when this many remain to be loaded; 0: from the first
   int stages;          // of a portable kernel
   bool dependent;      // the device has programmatic dependent launch
 };

@@ -19,7 +19,7 @@ enum class Math : std::uint8_t {
   fp8_fast,  // sums stay in the tensor core
   // B is FP8, FP6 or FP4, and A is too or is bf16; either may have MX or NVFP4 scales.
   narrow,      // any such operands, widened to bf16 in registers
-  narrow_fp4,  // the same, in less shared memory, for an FP4 B
+  narrow_fp4,  // the same, in less shared memory, for a bf16 A and an FP4 B
   scaled8,     // on block-scaled MMAs whose elements take a byte each: MXFP8, and its mixes with FP6 and FP4
   scaled4,     // on those for packed FP4: MXFP4 and NVFP4
   scaled8x4,   // as scaled8, for an FP8 A and an FP4 B that stays densely packed in shared memory
@@ -61,19 +61,31 @@ struct KernelConfig {
   }
   // Of an element in shared memory.
   TILEWRIGHT_HOST_DEVICE constexpr int a_bits() const {
-    return math == Math::scaled4 ? 4 : 8 * element_bytes();
+    return math == Math::scaled4 ? 4 : widens() ? 16 : 8 * element_bytes();
   }
-  TILEWRIGHT_HOST_DEVICE constexpr int b_bits() const { return math == Math::scaled8x4 ? 4 : a_bits(); }
+  TILEWRIGHT_HOST_DEVICE constexpr int b_bits() const {
+    return math == Math::scaled8x4 || math == Math::narrow_fp4 ? 4 : math == Math::narrow ? 8 : a_bits();
+  }
   TILEWRIGHT_HOST_DEVICE constexpr int tile_k() const {
-    return form == Form::fma ? 8 : math == Math::scaled4 ? 2 * step_bytes : step_bytes / element_bytes();
+    if (form == Form::fma) return 8;
+    return math == Math::scaled4 || widens_for_wgmma() ? 2 * step_bytes : step_bytes / element_bytes();
+  }
+  // The elements of a step that lie in one swizzle row. Beside an FP4 B, a bf16 A takes four such slabs.
+  TILEWRIGHT_HOST_DEVICE constexpr int slab_k(int bits) const {
+    return tile_k() * bits > 8 * step_bytes ? 8 * step_bytes / bits : tile_k();
   }
   TILEWRIGHT_HOST_DEVICE constexpr int passes() const { return math == Math::tf32x3 ? 3 : 1; }
   TILEWRIGHT_HOST_DEVICE constexpr bool promotes() const { return math == Math::fp8 || math == Math::tf32x3; }
   TILEWRIGHT_HOST_DEVICE constexpr bool widens() const {
     return math == Math::narrow || math == Math::narrow_fp4;
   }
+  TILEWRIGHT_HOST_DEVICE constexpr bool widens_for_wgmma() const { return widens() && swapped(); }
   TILEWRIGHT_HOST_DEVICE constexpr bool scaled() const {
     return math == Math::scaled8 || math == Math::scaled4 || math == Math::scaled8x4;
+  }
+  // MX or NVFP4 scales pass through the ring. Such a kernel gathers no operand.
+  TILEWRIGHT_HOST_DEVICE constexpr bool stages_vector_scales() const {
+    return scaled() || widens_for_wgmma();
   }
   TILEWRIGHT_HOST_DEVICE constexpr bool fed() const {
     return form == Form::fed_mma_sync || form == Form::fed_pingpong;
@@ -82,7 +94,9 @@ struct KernelConfig {
     return form == Form::pingpong || form == Form::fed_pingpong;
   }
   // With stream-K.
-  TILEWRIGHT_HOST_DEVICE constexpr bool shares_tiles() const { return form == Form::cooperative || fed(); }
+  TILEWRIGHT_HOST_DEVICE constexpr bool shares_tiles() const {
+    return form == Form::cooperative || swapped() || fed();
+  }
   TILEWRIGHT_HOST_DEVICE constexpr bool swapped() const { return form == Form::swapped; }
   TILEWRIGHT_HOST_DEVICE constexpr bool portable() const {
     return form == Form::mma_sync || form == Form::fma;
@@ -90,6 +104,8 @@ struct KernelConfig {
   TILEWRIGHT_HOST_DEVICE constexpr int threads() const {
     return 128 * (portable() ? consumers : 1 + consumers);
   }
+  // Four consumer warpgroups share an SM, and so have few registers.
+  TILEWRIGHT_HOST_DEVICE constexpr bool crowded() const { return consumers * blocks_per_sm > 2; }
   // The warpgroups that work on one tile.
   TILEWRIGHT_HOST_DEVICE constexpr int team() const { return pingpong() ? 1 : consumers; }
 
@@ -107,6 +123,7 @@ struct KernelConfig {
   // In words: an f32, or four one-byte scales of a row.
   TILEWRIGHT_HOST_DEVICE constexpr int scales_per_stage() const {
     if (scaled()) return (tile_m + tile_n) * (math == Math::scaled4 ? 4 : 1);
+    if (widens_for_wgmma()) return tile_n * 4;
     return math == Math::fp8 ? tile_m + tile_n / scale_span() : 0;
   }
 
@@ -116,7 +133,6 @@ struct KernelConfig {
   static constexpr int fma_padding = 4;  // elements after the rows of each k
   TILEWRIGHT_HOST_DEVICE constexpr int stage_bytes() const {
     if (form == Form::fma) return (tile_m + tile_n + 2 * fma_padding) * tile_k() * 4;
-    if (widens()) return tile_m * 2 * tile_k() + tile_n * tile_k() / (math == Math::narrow_fp4 ? 2 : 1);
     return (tile_m * a_bits() + tile_n * b_bits()) * tile_k() / 8 + scales_per_stage() * 4;
   }
   static constexpr int control_bytes = 640;  // barriers and the work queue

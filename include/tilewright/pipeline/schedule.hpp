@@ -1,11 +1,27 @@
 // How a product is cut into tiles and dealt to blocks. Plain data, shared by the host's plan and the kernels.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <tilewright/detail/config.hpp>
 
 namespace tilewright::gemm_detail {
 
 enum class Grouping : std::int32_t { none, rows, depth };
+
+// Divides numbers from 0 to 2^31 - 1 with a multiplication. A division takes a warp some 200 cycles, and
+// several would stand between a block's start and its first load.
+struct Divisor {
+  std::uint32_t multiplier, shift;
+
+  static constexpr Divisor of(int divisor) {
+    const std::uint32_t shift = 31 + std::bit_width(static_cast<std::uint32_t>(divisor - 1));
+    return {static_cast<std::uint32_t>(((std::uint64_t{1} << shift) + divisor - 1) / divisor), shift};
+  }
+  TILEWRIGHT_HOST_DEVICE constexpr int divide(int n) const {
+    return static_cast<int>(std::uint64_t{multiplier} * static_cast<std::uint32_t>(n) >> shift);
+  }
+};
 
 // A worker is one cluster. Its blocks take cluster_m x cluster_n neighbouring tiles (a cluster tile), or
 // else `split` parts of one tile's K range. Cluster tiles are numbered batch by batch, and band by band.
@@ -19,6 +35,8 @@ struct Schedule {
   // A band is this many tile rows, walked column by column, so that the tiles in flight share operands in L2.
   int band;
   bool band_of_columns;  // the same with rows and columns exchanged
+  // Every other wave walks K backward, and so starts on what the wave before has just left in L2.
+  bool reverses;
   int workers;
   // Tiles below this number go to workers whole, in turn. The steps of the rest are laid end to end, and
   // each worker takes `share` of them (stream-K).
@@ -26,6 +44,12 @@ struct Schedule {
   int share;  // 0: all tiles are whole
   Grouping grouping;
   const std::int32_t* offsets;
+
+  // These follow from the rest, and only the first two hold with groups.
+  Divisor by_cluster, by_split;
+  Divisor by_matrix, by_band;       // their cluster tiles
+  Divisor by_width, by_last_width;  // of a band
+  Divisor by_steps, by_share;
 };
 
 // A range of one tile's steps, for one block.
@@ -38,7 +62,12 @@ struct alignas(16) Work {
   int row_end;      // rows from here on are another group's, or outside D
   int k_begin, k_end;
   int first_step, steps;
-  int partners;  // how many workers, just below this one, contribute partial sums to the tile
+  int partners;       // how many workers, just below this one, contribute partial sums to the tile
+  int direction = 1;  // or -1
+
+  TILEWRIGHT_HOST_DEVICE constexpr int start() const {
+    return direction > 0 ? first_step : first_step + steps - 1;
+  }
 };
 
 }  // namespace tilewright::gemm_detail

@@ -17,9 +17,9 @@ TILEWRIGHT_DEVICE int cluster_blocks(const Schedule& schedule) {
 }
 
 TILEWRIGHT_DEVICE Seat find_seat(const Schedule& schedule) {
-  const unsigned blocks = cluster_blocks(schedule);
-  const int worker = static_cast<int>(blockIdx.x / blocks);
-  const int rank = static_cast<int>(blockIdx.x - worker * blocks);
+  const int block = static_cast<int>(blockIdx.x);
+  const int worker = schedule.by_cluster.divide(block);
+  const int rank = block - worker * cluster_blocks(schedule);
   if (schedule.split > 1) return {worker, rank, 0, 0, rank};
   return schedule.cluster_m > 1 ? Seat{worker, rank, rank, 0, 0} : Seat{worker, rank, 0, rank, 0};
 }
@@ -35,40 +35,40 @@ class TileScheduler {
     int tile = tile_;
     if (tile < s.whole_tiles) {
       tile_ += s.workers;
+      work.direction = direction_;
+      if (s.reverses) direction_ = -direction_;
     } else {
       tile = take_share(work);
       if (tile < 0) return work;
     }
 
-    int tiles_m = s.tiles_m;
     if (s.grouping == Grouping::none) {
-      work.batch = s.batch == 1 ? 0 : divide(tile, tiles_m * s.tiles_n);
-      tile -= work.batch * tiles_m * s.tiles_n;
+      work.batch = s.by_matrix.divide(tile);
+      place<false>(work, tile - work.batch * s.tiles_m * s.tiles_n, s.tiles_m);
     } else {
       const Group group = groups_.find(s, tile);
       if (group.index < 0) return work;
       work.batch = group.index;
-      tile -= group.first_tile;
-      tiles_m = GroupCursor::tile_rows(s, group.end - group.begin);
       (s.grouping == Grouping::rows ? work.row : work.k_begin) = group.begin;
       (s.grouping == Grouping::rows ? work.row_end : work.k_end) = group.end;
+      place<true>(work, tile - group.first_tile, GroupCursor::tile_rows(s, group.end - group.begin));
     }
-    place(work, tile, tiles_m);
 
     if (work.steps == Work::finished) {
       const int steps = steps_of(work.k_end - work.k_begin);
-      const int each = s.split == 1 ? steps : divide(steps + s.split - 1, s.split);
+      const int each = s.by_split.divide(steps + s.split - 1);
       work.first_step = min(steps, each * seat_.part);
       work.steps = min(each, steps - work.first_step);
     }
     return work;
   }
 
- private:
-  TILEWRIGHT_DEVICE static int divide(int a, int b) {
-    return static_cast<int>(static_cast<unsigned>(a) / static_cast<unsigned>(b));
+  // Whether the work that next() gave is known to be the last.
+  TILEWRIGHT_DEVICE bool is_exhausted() const {
+    return tile_ >= schedule_.whole_tiles && taken_ == schedule_.share;
   }
 
+ private:
   // tile_k is a power of two.
   TILEWRIGHT_DEVICE int steps_of(int depth) const {
     return ((depth + schedule_.tile_k - 1) >> (__ffs(schedule_.tile_k) - 1)) * schedule_.passes;
@@ -76,14 +76,18 @@ class TileScheduler {
 
   // Sets the tile's origin from its number within its matrix. Every other band runs backward, so that it
   // starts on the operand panels that the band before has just left in L2.
+  template <bool grouped>
   TILEWRIGHT_DEVICE void place(Work& work, int tile, int tiles_m) const {
     const Schedule& s = schedule_;
+    const auto divide = [](int n, int d, Divisor by_d) {  // groups differ in size
+      return grouped ? static_cast<int>(static_cast<unsigned>(n) / static_cast<unsigned>(d)) : by_d.divide(n);
+    };
     const int across = s.band_of_columns ? s.tiles_n : tiles_m;
     const int along = s.band_of_columns ? tiles_m : s.tiles_n;
-    const int band = divide(tile, s.band * along);
+    const int band = divide(tile, s.band * along, s.by_band);
     const int within = tile - band * s.band * along;
     const int width = min(s.band, across - band * s.band);
-    const int forward = divide(within, width);
+    const int forward = divide(within, width, width == s.band ? s.by_width : s.by_last_width);
     const int i = band * s.band + within - forward * width;
     const int j = band % 2 == 0 ? forward : along - 1 - forward;
     work.row += ((s.band_of_columns ? j : i) * s.cluster_m + seat_.m) * s.tile_m;
@@ -98,14 +102,15 @@ class TileScheduler {
     if (s.share == 0) return -1;
     const int steps = steps_of(s.k);
     const int all_steps = (s.tiles_m * s.tiles_n * s.batch - s.whole_tiles) * steps;
-    const int begin = seat_.worker * s.share;
+    const int worker = tile_ - s.whole_tiles;  // whole tiles come in whole waves
+    const int begin = worker * s.share;
     const int end = min(begin + s.share, all_steps) - taken_;
     if (end <= begin) return -1;
-    const int tile = divide(end - 1, steps);
+    const int tile = s.by_steps.divide(end - 1);
     const int start = tile * steps;
     work.first_step = max(begin - start, 0);
     work.steps = end - start - work.first_step;
-    work.partners = end - start < steps ? Work::contributes : seat_.worker - divide(start, s.share);
+    work.partners = end - start < steps ? Work::contributes : worker - s.by_share.divide(start);
     taken_ += work.steps;
     return s.whole_tiles + tile;
   }
@@ -114,6 +119,7 @@ class TileScheduler {
   Seat seat_;
   int tile_;       // the next whole tile
   int taken_ = 0;  // steps of the share
+  int direction_ = 1;
   GroupCursor groups_;
 };
 

@@ -48,6 +48,22 @@ TILEWRIGHT_DEVICE void mbarrier_arrive_remote_release(uint32_t barrier, uint32_t
   TILEWRIGHT_MODEL(sim::hook::mbarrier_arrive_cluster(remote, sim::hook::Scope::cluster));
 }
 
+namespace detail {
+// The same for writes to this block's shared memory alone, which spares a wait for all of global memory's.
+// The model does not tell the two apart.
+TILEWRIGHT_DEVICE void mbarrier_publish_shared(uint32_t barrier, uint32_t rank) {
+#if defined(__CUDA_ARCH__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+  const uint32_t remote = map_shared(barrier, rank);
+  TILEWRIGHT_PTX(SM90,
+                 asm volatile("fence.release.sync_restrict::shared::cta.cluster;\n"
+                              "mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [%0];" ::"r"(remote)
+                              : "memory"));
+#else
+  mbarrier_arrive_remote_release(barrier, rank);
+#endif
+}
+}  // namespace detail
+
 // Waits until the phase of this parity is over. A fresh barrier passes parity 1 and blocks parity 0.
 // The loop is inside the PTX, where the compiler does not take it for divergence.
 TILEWRIGHT_DEVICE void mbarrier_wait(uint32_t barrier, uint32_t parity) {

@@ -118,20 +118,30 @@ class FmaLoop {
       if (step + 1 < end) fetch(step + 1);
     };
 
+    // registers (1, mma_m) and (1, mma_n): one k is multiplied while the next is read, across steps too
+    decltype(make_tensor<Sum>(make_shape(_1{}, size<1>(sums)))) a[2];
+    decltype(make_tensor<Sum>(make_shape(_1{}, size<2>(sums)))) b[2];
+    const auto read = [&](int step, int k) {
+      copy_aligned(mine.partition_A(a_stage(step & 1))(_, _, k), a[k % 2]);
+      copy_aligned(mine.partition_B(b_stage(step & 1))(_, _, k), b[k % 2]);
+      swap_neighbours(a[k % 2]);
+    };
+
     fetch(first);
     advance(first);
+    read(first, 0);
     TILEWRIGHT_NO_UNROLL
     for (int step = first; step < end; ++step) {
       TILEWRIGHT_UNROLL
       for (int k = 0; k < tile_k; ++k) {
-        auto a = make_tensor<Sum>(make_shape(_1{}, size<1>(sums)));  // registers (1, mma_m)
-        auto b = make_tensor<Sum>(make_shape(_1{}, size<2>(sums)));  // registers (1, mma_n)
-        copy_aligned(mine.partition_A(a_stage(step & 1))(_, _, k), a);
-        copy_aligned(mine.partition_B(b_stage(step & 1))(_, _, k), b);
-        swap_neighbours(a);
-        gemm(Mma{}, a, b, sums);
+        if (k + 1 < tile_k) {
+          read(step, k + 1);
+        } else {
+          advance(step + 1);  // after the last step, this deposits values that are never multiplied
+          read(step + 1, 0);
+        }
+        gemm(Mma{}, a[k % 2], b[k % 2], sums);
       }
-      advance(step + 1);  // after the last step, this deposits values that nobody reads
     }
   }
 };

@@ -6,55 +6,14 @@
 // scales. Of every 8 neighbours, register j holds elements j and j + 4, which in FP4 lie 16 bits apart.
 #pragma once
 
-#include <tilewright/arch/sm80/bf16x2.hpp>
 #include <tilewright/atom/cp_async.hpp>
-#include <tilewright/kernels/narrow.hpp>
 #include <tilewright/kernels/operand_reader.hpp>
 #include <tilewright/kernels/portable.hpp>
+#include <tilewright/kernels/widener.hpp>
 
 namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 
 inline constexpr int narrow_step = 128, narrow_quarter = narrow_step / 4;
-
-TILEWRIGHT_DEVICE std::uint32_t twice(std::uint32_t half) { return half * 0x00010001U; }
-
-// Moves a narrow float's fields to the low end of bf16's exponent and the high end of its mantissa, where
-// subnormals stay right. The result is too small by 2^(127 - bias), which one exact product makes good.
-class Widener {
- public:
-  TILEWRIGHT_DEVICE explicit Widener(std::int32_t type) {
-    const bool two_bits = type == TILEWRIGHT_E5M2 || type == TILEWRIGHT_E3M2;
-    const int bias = type == TILEWRIGHT_E5M2   ? 15
-                     : type == TILEWRIGHT_E4M3 ? 7
-                     : type == TILEWRIGHT_E3M2 ? 3
-                                               : 1;
-    shift_ = two_bits ? 32 : 16;
-    to_special_ = twice(type == TILEWRIGHT_E5M2 ? 0x80 - 0x7C : 0x80 - 0x7F);
-    shortfall_ = twice((254 - bias) << 7);
-  }
-
-  // Elements j and j + 4 of the 8 in `words`.
-  template <int bits>
-  TILEWRIGHT_DEVICE std::uint32_t pair(const std::uint32_t* words, int j) const {
-    if constexpr (bits == 16) {
-      return __byte_perm(words[j / 2], words[2 + j / 2], j % 2 == 0 ? 0x5410 : 0x7632);
-    } else if constexpr (bits == 8) {
-      const std::uint32_t codes = __byte_perm(words[0], words[1], 0x0400 + 0x0101 * j);
-      const std::uint32_t magnitudes = codes & 0x007F007F;
-      const std::uint32_t not_finite = ((magnitudes + to_special_) & 0x00800080) * 0xFF;  // a full exponent
-      return arch::multiply_bf16x2(magnitudes * shift_ | not_finite | (codes << 8 & 0x80008000), shortfall_);
-    } else {
-      // The product holds each code twice: once with its magnitude in place, and once with its sign.
-      const std::uint32_t codes = words[0] >> (j / 2 * 8) & (j % 2 == 0 ? 0x000F000F : 0x00F000F0);
-      return arch::multiply_bf16x2(codes * (j % 2 == 0 ? 0x1040 : 0x0104) & 0x81C081C0, shortfall_);
-    }
-  }
-
- private:
-  std::uint32_t shift_;       // as a factor
-  std::uint32_t to_special_;  // carries into bit 7 from the magnitudes of infinity and NaN
-  std::uint32_t shortfall_;
-};
 
 // The scales of a lane's quarter in each of its `count` rows. They come straight from global memory, a step
 // ahead, so they may lie in any layout.
@@ -89,8 +48,7 @@ class LaneScales {
  private:
   TILEWRIGHT_DEVICE void convert(int half) {
     TILEWRIGHT_UNROLL
-    for (int i = 0; i < count; ++i)
-      factors_[i][half] = __byte_perm(__float_as_uint(scale_value(codes_[i][half], scales_.type)), 0, 0x3232);
+    for (int i = 0; i < count; ++i) factors_[i][half] = scale_pair(codes_[i][half], scales_.type);
   }
 
   // Past K the scales are 1: a NaN in their padding must not meet the zeros there.

@@ -5,6 +5,7 @@
 #include <tilewright/arch/sm80/cp_async.hpp>
 #include <tilewright/kernels/epilogue/patch.hpp>
 #include <tilewright/kernels/sm90/operand_tile.hpp>
+#include <tilewright/kernels/sm90/scale_words.hpp>
 #include <tilewright/kernels/sm90/storage.hpp>
 
 namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
@@ -17,8 +18,8 @@ struct Chores {
   bool gather, scales;
 
   TILEWRIGHT_DEVICE explicit Chores(const Arguments& arguments)
-      : gather(!cfg.scaled() && (arguments.a.gathered || arguments.b.gathered)),
-        scales(cfg.scaled() || arguments.block_scales_a.data != nullptr) {}
+      : gather(!cfg.stages_vector_scales() && (arguments.a.gathered || arguments.b.gathered)),
+        scales(cfg.stages_vector_scales() || arguments.block_scales_a.data != nullptr) {}
   TILEWRIGHT_DEVICE bool any() const { return gather || scales; }
   // At each slot's full barrier.
   TILEWRIGHT_DEVICE int arrivals() const { return (int{gather} + int{scales}) * assistant_threads; }
@@ -38,17 +39,61 @@ TILEWRIGHT_DEVICE void gather(const Operand& operand, unsigned char* storage, in
   }
 }
 
-// Rows outside the operands take the last row's scale: their sums are never stored.
+// An assistant's part in bringing one tile's block scales. A stage has A's rows, then B's runs of columns.
 template <KernelConfig cfg>
-TILEWRIGHT_DEVICE void copy_scales(const Arguments& arguments, float* scales, const Work& work, int step,
-                                   int thread) {
-  TILEWRIGHT_NO_UNROLL
-  for (int i = thread; i < Storage<cfg>::scales_per_stage; i += assistant_threads) {
-    const bool of_a = i < cfg.tile_m;
-    const int b_row = b_row_of(arguments.schedule, work, (i - cfg.tile_m) * cfg.scale_span());
-    const int row = of_a ? min(work.row + i, arguments.a.rows - 1) : min(b_row, arguments.b.rows - 1) / 128;
-    const View& from = of_a ? arguments.block_scales_a : arguments.block_scales_b;
-    arch::cp_async<4>(arch::shared_address(scales + i), &element_of<float>(from, work.batch, row, step));
+class BlockScales {
+  static constexpr int count = Storage<cfg>::scales_per_stage;
+  static constexpr int rounds = (count + assistant_threads - 1) / assistant_threads;
+
+ public:
+  // Rows outside the operands take the last row's scale: their sums are never stored.
+  TILEWRIGHT_DEVICE BlockScales(const Arguments& arguments, const Work& work, int thread)
+      : arguments_(arguments), thread_(thread) {
+    TILEWRIGHT_UNROLL
+    for (int r = 0; r < rounds; ++r) {
+      const int i = place(r), b_row = b_row_of(arguments.schedule, work, (i - cfg.tile_m) * cfg.scale_span());
+      const int row =
+          i < cfg.tile_m ? min(work.row + i, arguments.a.rows - 1) : min(b_row, arguments.b.rows - 1) / 128;
+      rows_[r] = &element_of<float>(view(r), work.batch, row);
+    }
+  }
+
+  // It must take less than the step's MMAs do, which is why the rows are found beforehand.
+  TILEWRIGHT_DEVICE void stage(int step, float* staged, std::uint64_t* full) const {
+    TILEWRIGHT_UNROLL
+    for (int r = 0; r < rounds; ++r) {
+      if (place(r) < count)
+        arch::cp_async<4>(arch::shared_address(staged + place(r)), rows_[r] + step * view(r).column_stride);
+    }
+    arch::cp_async_mbarrier_arrive_noinc(arch::shared_address(full));
+  }
+
+ private:
+  TILEWRIGHT_DEVICE int place(int round) const { return thread_ + round * assistant_threads; }
+  TILEWRIGHT_DEVICE const View& view(int round) const {
+    return place(round) < cfg.tile_m ? arguments_.block_scales_a : arguments_.block_scales_b;
+  }
+
+  const Arguments& arguments_;
+  int thread_;
+  const float* rows_[rounds];
+};
+
+// By the loader's warp, ahead of its first loads: asked for after those, the first scales would wait in the
+// memory's queues until the whole ring had filled.
+template <KernelConfig cfg>
+TILEWRIGHT_DEVICE void prefetch_scales(const Arguments& arguments, const Work& work) {
+  const int lane = static_cast<int>(threadIdx.x % 32);
+  if constexpr (cfg.widens()) {
+    const VectorScales& scales = arguments.b.scales;
+    const int first = work.first_step * cfg.tile_k() >> scales.shift, last = (work.k_end - 1) >> scales.shift;
+    TILEWRIGHT_NO_UNROLL
+    for (int i = lane; i < cfg.tile_n; i += 32) {
+      const std::uint8_t* row = scales_of_row(arguments.b, work.batch, b_row_of(arguments.schedule, work, i));
+      TILEWRIGHT_UNROLL
+      for (int sector = 0; sector < 3; ++sector)
+        arch::prefetch_l2(row + scales.offset_in_row(min(first + 32 * sector, last)));
+    }
   }
 }
 
@@ -58,18 +103,27 @@ TILEWRIGHT_DEVICE void run_assistant(const Arguments& arguments, Storage<cfg>& s
   WorkReader queue(shared, rank);
   RingWriter ring(shared.ring);
   for (Work work = queue.next(); work.steps != Work::finished; work = queue.next()) {
-    TILEWRIGHT_NO_UNROLL
-    for (int step = work.first_step; step < work.first_step + work.steps; ++step) {
-      const int slot = ring.acquire();
-      float* const scales = shared.scales + slot * shared.scales_per_stage;
-      if constexpr (cfg.scaled()) {
-        Loop::Scales::stage(arguments, work, step, thread, scales, ring.full_barrier(slot));
-      } else {
-        if (cfg.math == Math::fp8 && chores.scales) {
-          copy_scales<cfg>(arguments, scales, work, step, thread);
-          arch::cp_async_mbarrier_arrive_noinc(arch::shared_address(ring.full_barrier(slot)));
+    const auto for_each_step = [&](auto fill) {
+      TILEWRIGHT_NO_UNROLL
+      for (int left = work.steps, step = work.start(); left > 0; --left, step += work.direction) {
+        const int slot = ring.acquire();
+        fill(step, slot, shared.scales + slot * shared.scales_per_stage, ring.full_barrier(slot));
+      }
+    };
+    const auto stage_all = [&](const auto& source) {
+      for_each_step(
+          [&](int step, int, float* scales, std::uint64_t* full) { source.stage(step, scales, full); });
+    };
+    if constexpr (cfg.stages_vector_scales()) {
+      stage_all(typename Loop::Scales{arguments, work, thread});
+    } else if (!chores.gather) {
+      if constexpr (cfg.math == Math::fp8) stage_all(BlockScales<cfg>(arguments, work, thread));
+    } else {
+      for_each_step([&](int step, int slot, float* scales, std::uint64_t* full) {
+        if constexpr (cfg.math == Math::fp8) {
+          arch::hold_register(thread);  // gathering leaves no registers to keep the rows in
+          if (chores.scales) BlockScales<cfg>(arguments, work, thread).stage(step, scales, full);
         }
-        if (!chores.gather) continue;
         const Slice slice = slice_of<cfg.tile_k(), cfg.passes()>(arguments.schedule, work, step);
         if (arguments.a.gathered) {
           gather<cfg, cfg.tile_m>(arguments.a, shared.a, slot, work.batch, slice, thread,
@@ -80,8 +134,8 @@ TILEWRIGHT_DEVICE void run_assistant(const Arguments& arguments, Storage<cfg>& s
                                   [&](int offset) { return b_row_of(arguments.schedule, work, offset); });
         }
         arch::fence_proxy_async();  // wgmma reads through the async proxy, which a barrier does not reach
-        ClusterBarrier::arrive(ring.full_barrier(slot));
-      }
+        ClusterBarrier::arrive(full);
+      });
     }
   }
 }

@@ -17,6 +17,7 @@ class ClusterEpilogue {
   using Tile = Accumulator<cfg>;
   using Sum = typename Tile::Sum;
   using Four = Vector<Sum, 4>;
+  static constexpr int threads = 128 * cfg.consumers;
 
  public:
   // `warp` counts consumer warps.
@@ -32,20 +33,25 @@ class ClusterEpilogue {
     const auto transposed = make_tensor(start, select<1, 0>(by_rows));  // the same as wgmma sees it
     if constexpr (is_explained) name_tensor("sD", tile, "m,n");
 
+    if constexpr (cfg.crowded())
+      arch::hold_register(thread_);  // or its addresses are kept over the main loop
     drain();
     copy(sums, Tile::partition(transposed, thread_));
     __syncwarp();
     if (split() == 1) {
-      if (lane() == 0) ClusterBarrier::arrive(&shared_.staged);
-      ClusterBarrier::wait(&shared_.staged, parity_);
+      arch::named_barrier_sync(1, threads);  // each thread reads what others have written
     } else {
       if (lane() < split())
-        arch::mbarrier_arrive_remote_release(arch::shared_address(&shared_.staged), lane());
+        arch::detail::mbarrier_publish_shared(arch::shared_address(&shared_.staged), lane());
       arch::mbarrier_wait_cluster(arch::shared_address(&shared_.staged), parity_);
+      add_up<2>(tile, min(cfg.tile_m, work.row_end - work.row));
+      // With SwiGLU's narrower rows, a thread finishes other sums than it has added up.
+      if (arguments_.schedule.tile_n < cfg.tile_n) arch::named_barrier_sync(1, threads);
     }
 
-    finish_staged_tile(finisher, arguments_, work, {part_, split(), cfg.tile_m}, thread_, 128 * cfg.consumers,
-                       [&](int row, int column) { return add_up(&tile(row, column)); });
+    finish_staged_tile(
+        finisher, arguments_, work, {part_, split(), cfg.tile_m}, thread_, threads,
+        [&](int row, int column) { return *reinterpret_cast<const Four*>(&tile(row, column)); });
     __syncwarp();
     if (split() == 1) {
       if (lane() == 0) ClusterBarrier::arrive(&shared_.drained);
@@ -63,27 +69,42 @@ class ClusterEpilogue {
   TILEWRIGHT_DEVICE static int lane() { return static_cast<int>(threadIdx.x % 32); }
   TILEWRIGHT_DEVICE int split() const { return arguments_.schedule.split; }
 
-  TILEWRIGHT_DEVICE Four add_up(const Sum* local) const {
-    if (split() == 1) return *reinterpret_cast<const Four*>(local);
-    Four total{};
-    // Four loads at a time, so that their latencies overlap.
-    TILEWRIGHT_NO_UNROLL
-    for (int first = 0; first < split(); first += 4) {
-      float4 parts[4] = {};
-      TILEWRIGHT_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        if (first + i < split()) {
-          parts[i] = arch::load_cluster_f32x4(arch::map_shared(arch::shared_address(local), first + i));
-        }
-      }
-      TILEWRIGHT_UNROLL
-      for (const float4& part : parts) {
-        const float words[4] = {part.x, part.y, part.z, part.w};
-        TILEWRIGHT_UNROLL
-        for (int i = 0; i < 4; ++i) total.at[i] = add_sums(total.at[i], as_sum(words[i]));
-      }
+  // Replaces this block's rows of `tile`, below `rows`, with their totals; no other block reads those rows.
+  // Each number of parts has straight-line code, in which all of a thread's loads overlap.
+  template <int parts, class Staged>
+  TILEWRIGHT_DEVICE void add_up(const Staged& tile, int rows) const {
+    if constexpr (parts < 8) {
+      if (split() > parts) return add_up<parts + 1>(tile, rows);
     }
-    return total;
+    constexpr int per_row = cfg.tile_n / 4, pitch = threads / per_row * parts;
+    constexpr int rounds = (cfg.tile_m + pitch - 1) / pitch;
+    unsigned thread = thread_;
+    arch::hold_register(thread);  // or the addresses for every number of parts are kept over the main loop
+    const int top = part_ + static_cast<int>(thread / per_row) * parts,
+              column = static_cast<int>(thread % per_row) * 4;
+    if (top >= rows) return;
+    float4 sums[rounds][parts];
+    TILEWRIGHT_UNROLL
+    for (int r = 0; r < rounds; ++r) {
+      // A round past the end repeats the first, which is cheaper than a branch.
+      const std::uint32_t local =
+          arch::shared_address(&tile(top + r * pitch < rows ? top + r * pitch : top, column));
+      TILEWRIGHT_UNROLL
+      for (int part = 0; part < parts; ++part)
+        sums[r][part] = arch::load_cluster_f32x4(arch::map_shared(local, part));
+    }
+    TILEWRIGHT_UNROLL
+    for (int r = 0; r < rounds; ++r) {
+      Four total;
+      TILEWRIGHT_UNROLL
+      for (int part = 0; part < parts; ++part) {
+        const float words[4] = {sums[r][part].x, sums[r][part].y, sums[r][part].z, sums[r][part].w};
+        TILEWRIGHT_UNROLL
+        for (int i = 0; i < 4; ++i)
+          total.at[i] = part == 0 ? as_sum(words[i]) : add_sums(total.at[i], as_sum(words[i]));
+      }
+      if (top + r * pitch < rows) *reinterpret_cast<Four*>(&tile(top + r * pitch, column)) = total;
+    }
   }
 
   TILEWRIGHT_DEVICE static Sum as_sum(float word) {

@@ -21,8 +21,10 @@ void launch_blocks(void (*kernel)(HopperParameters<Functor>), const Arguments& a
                    void* stream) {
   const Schedule& schedule = arguments.schedule;
   HopperParameters<Functor> parameters{{}, {}, {}, arguments, functor_at<Functor>(functor)};
-  encode_operand<cfg, cfg.tile_m, cfg.a_bits()>(parameters.a, parameters.arguments.a, schedule.cluster_n > 1,
-                                                schedule.grouping);
+  // Every row that TMA fills with zeros costs the whole card some time, however many SMs share the work.
+  Operand& a = parameters.arguments.a;
+  a.trimmed = !cfg.fed() && !a.gathered && !a.mn_major && a.rows < cfg.tile_m / schedule.cluster_n;
+  encode_operand<cfg, cfg.tile_m, cfg.a_bits()>(parameters.a, a, schedule.cluster_n > 1, schedule.grouping);
   encode_operand<cfg, cfg.tile_n, cfg.b_bits()>(parameters.b, parameters.arguments.b,
                                                 schedule.cluster_m > 1 || schedule.tile_n < cfg.tile_n,
                                                 schedule.grouping);

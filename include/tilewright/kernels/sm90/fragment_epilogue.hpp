@@ -17,8 +17,8 @@ class FragmentEpilogue {
   using Store = WarpStore<cfg.store_buffers()>;
   // A thread's sums are patches_m x patches_n patches.
   static constexpr int patches_m = cfg.tile_m / (64 * cfg.team());
-  static constexpr int patches_n = cfg.tile_n / 32;
-  static_assert(cfg.tile_n % 32 == 0, "a tile is whole patches");
+  static constexpr int patches_n = (cfg.tile_n + 31) / 32;
+  static_assert(cfg.tile_n % 16 == 0, "a tile ends with a whole patch or half of one");
 
  public:
   // `warp` counts consumer warps.
@@ -81,7 +81,8 @@ class FragmentEpilogue {
   TILEWRIGHT_DEVICE static Patch<Sum, fragment_shape> patch_at(Sums& sums, int m, int n) {
     Patch<Sum, fragment_shape> patch;
     const auto mine = by_row_and_column(sums);
-    patch.for_each([&](Sum& x, int r, int c) { x = mine(2 * m + r, 8 * n + c); });
+    patch.for_each(
+        [&](Sum& x, int r, int c) { x = 8 * n + c < size<1>(mine) ? mine(2 * m + r, 8 * n + c) : 0; });
     return patch;
   }
 
@@ -130,15 +131,15 @@ class FragmentEpilogue {
     TILEWRIGHT_UNROLL
     for (int m = 0; m < patches_m; ++m) {
       TILEWRIGHT_UNROLL
-      for (int n = 0; n + 1 < patches_n; n += 2) {
+      for (int n = 0; 32 * n + 64 <= cfg.tile_n; n += 2) {
         if (2 * n >= patches_n && 32 * n >= arguments_.schedule.tile_n)
           break;  // SwiGLU's tile is half as wide
         store_.template put_pair<T>(patch_at(sums, m, n), patch_at(sums, m, n + 1), lane, work,
                                     top_row(work, m), work.column + 32 * n);
       }
-      if constexpr (patches_n % 2 == 1) {
-        store_.template put_last<T>(patch_at(sums, m, patches_n - 1), lane, work, top_row(work, m),
-                                    work.column + cfg.tile_n - 32);
+      if constexpr (constexpr int rest = cfg.tile_n % 64, n = cfg.tile_n / 64 * 2; rest > 0) {
+        store_.template put_last<T, rest>(patch_at(sums, m, n), patch_at(sums, m, n + 1), lane, work,
+                                          top_row(work, m), work.column + 32 * n);
       }
     }
   }

@@ -9,6 +9,7 @@
 #include <tilewright/kernels/sm90/loader.hpp>
 #include <tilewright/kernels/sm90/main_loop.hpp>
 #include <tilewright/kernels/sm90/names.hpp>
+#include <tilewright/kernels/sm90/widening_loop.hpp>
 #include <tilewright/kernels/stream_k.hpp>
 
 namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
@@ -116,8 +117,11 @@ TILEWRIGHT_DEVICE void init_barriers(const Arguments& arguments, Storage<cfg>& s
 template <KernelConfig cfg, class Loop, class Functor>
 TILEWRIGHT_DEVICE void run_block(const HopperParameters<Functor>& parameters) {
   static_assert(sizeof(Storage<cfg>) <= cfg.shared_bytes() && cfg.stages() >= (cfg.fed() ? 2 : 3));
-  // 384 threads enter with 168 registers each, and 40 + 232 + 232 is the same pool.
-  constexpr bool hands_over_registers = cfg.consumers == 2 && cfg.blocks_per_sm == 1;
+  // Every thread enters with an equal part of the SM's registers, in eights. The consumers then take what the
+  // producers give up: 232 each for two in one block, 216 for one in each of two, 104 for two in each of two.
+  constexpr int at_entry = 65536 / cfg.blocks_per_sm / cfg.threads() / 8 * 8;
+  constexpr int producer_registers = cfg.crowded() ? 32 : 40;
+  constexpr int consumer_registers = at_entry + (at_entry - producer_registers) / cfg.consumers;
   const Arguments& arguments = parameters.arguments;
   auto& shared = *reinterpret_cast<Storage<cfg>*>(arch::dynamic_shared_memory());
   const int warp = __shfl_sync(0xFFFFFFFF, static_cast<int>(threadIdx.x / 32), 0);
@@ -129,29 +133,31 @@ TILEWRIGHT_DEVICE void run_block(const HopperParameters<Functor>& parameters) {
     if (cfg.swapped()) name_array("staged", &shared.staged), name_array("drained", &shared.drained);
   }
 
-  if (warp == 1 && arch::elect_one()) init_barriers<cfg>(arguments, shared);
-  if (warp == 0 && arch::elect_one()) {
+  // The loader has the longest way to go before its first load, so other warps do these.
+  if (warp == 4 && arch::elect_one()) init_barriers<cfg>(arguments, shared);
+  if (warp == 1 && arch::elect_one()) {
     if (!arguments.a.gathered) arch::prefetch_tensor_map(&parameters.a);
     if (!arguments.b.gathered) arch::prefetch_tensor_map(&parameters.b);
     if (arguments.epilogue.tma_store) arch::prefetch_tensor_map(&parameters.d);
   }
-  // No barrier is used before it is initialised, neither here nor from another block of the cluster.
-  __syncthreads();
-  if (!cfg.fed() && cluster_blocks(arguments.schedule) > 1) {
-    arch::cluster_arrive_relaxed();
-    arch::cluster_wait();
-  }
+  // No barrier is used before it is initialised, neither here nor from another block of the cluster: each
+  // role waits for these arrivals first.
+  arch::cluster_arrive_relaxed();
 
   if (warp < 4) {
-    if constexpr (hands_over_registers) arch::lower_registers<40>();
-    if (warp == 0) {
-      run_loader<cfg>(arguments, parameters.a, parameters.b, shared, seat);
-    } else if (Chores<cfg>(arguments).any()) {
-      arch::grid_dependency_wait();
-      run_assistant<cfg, Loop>(arguments, shared, seat.rank, static_cast<int>(threadIdx.x) - 32);
-    }
+    arch::lower_registers<producer_registers>();
+    if (warp == 0) return run_loader<cfg>(arguments, parameters.a, parameters.b, shared, seat);
+    arch::cluster_wait();
+    if (!Chores<cfg>(arguments).any()) return;
+    arch::grid_dependency_wait();
+    run_assistant<cfg, Loop>(arguments, shared, seat.rank, static_cast<int>(threadIdx.x) - 32);
   } else {
-    if constexpr (hands_over_registers) arch::raise_registers<232>();
+    arch::raise_registers<consumer_registers>();
+    if constexpr (!cfg.fed()) {
+      if (arguments.a.trimmed)
+        clear_missing_rows<cfg>(arguments.a, shared.a, static_cast<int>(threadIdx.x) - 128);
+    }
+    arch::cluster_wait();
     arch::grid_dependency_wait();  // the kernel before may still use C, D, the scales or the workspace
     run_consumer<cfg, Loop>(parameters, shared, seat, warp - 4);
   }
@@ -162,7 +168,7 @@ template <class Named, class Functor>
 __global__ void __launch_bounds__(Named::config.threads(), Named::config.blocks_per_sm)
     hopper_gemm(const __grid_constant__ HopperParameters<Functor> parameters) {
   constexpr KernelConfig cfg = Named::config;
-  run_block<cfg, MainLoop<cfg>>(parameters);
+  run_block<cfg, std::conditional_t<cfg.widens(), WideningWgmmaLoop<cfg>, MainLoop<cfg>>>(parameters);
 }
 
 }  // namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND

@@ -3,8 +3,7 @@
 
 #include <tilewright/arch/sm90/cluster.hpp>
 #include <tilewright/arch/sm90/control.hpp>
-#include <tilewright/kernels/sm90/operand_tile.hpp>
-#include <tilewright/kernels/sm90/storage.hpp>
+#include <tilewright/kernels/sm90/assistants.hpp>
 #include <tilewright/pipeline/tile_scheduler.hpp>
 
 namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
@@ -29,16 +28,25 @@ class OperandLoader {
   }
 
   // What arrives in this block for each step, from whichever block.
-  TILEWRIGHT_DEVICE int bytes() const { return operand_.gathered ? 0 : rows * cfg.tile_k() * bits / 8; }
+  TILEWRIGHT_DEVICE int bytes() const {
+    const int copied = operand_.trimmed    ? operand_.rows << int{operand_.halved}
+                       : operand_.gathered ? 0
+                                           : rows;
+    return copied * (cfg.tile_k() * bits / 8);
+  }
 
   // Issues this block's copies for one step. row_of(offset) is the operand's row at that offset in the tile.
   template <class RowOf>
   TILEWRIGHT_DEVICE void load(unsigned char* storage, int slot, std::uint64_t& full, int k, int outer,
                               RowOf row_of) const {
     for_my_pieces([&](auto piece, int offset) {
-      issue<decltype(piece)>(storage, slot, full, receivers_, offset, row_of(offset), k, outer);
+      issue<decltype(piece)>(storage, slot, full, receivers_, offset, inside(row_of(offset)), k, outer);
     });
   }
+
+  // TMA fills a box with zeros more slowly than it reads one. Rows past the operand's end make only sums that
+  // are never stored, so a piece that has no others takes the first rows instead.
+  TILEWRIGHT_DEVICE int inside(int row) const { return row < operand_.rows ? row : 0; }
 
   // The usual case: this block's part is one copy along K, of the whole tile or of its half of a shared one.
   TILEWRIGHT_DEVICE bool is_one_copy() const {
@@ -53,11 +61,15 @@ class OperandLoader {
         storage, slot, full, shared ? both_blocks : 0, shared ? begin_ : 0, row, k, batch);
   }
 
+  // Asks L2 for this block's part of `steps` steps from `k` on.
   template <class RowOf>
-  TILEWRIGHT_DEVICE void prefetch(int k, int batch, RowOf row_of) const {
+  TILEWRIGHT_DEVICE void prefetch(int k, int steps, int batch, RowOf row_of) const {
     for_my_pieces([&](auto piece, int offset) {
       using Kind = decltype(piece);
-      Kind::Box::prefetch(map_, Kind::source(row_of(offset), k, batch));
+      const int row = row_of(offset);
+      TILEWRIGHT_NO_UNROLL
+      for (int i = 0; i < steps * Kind::slabs; ++i)
+        Kind::Box::prefetch(map_, Kind::source(row, k + i * Kind::depth, batch));
     });
   }
 
@@ -75,8 +87,12 @@ class OperandLoader {
   template <class Kind>
   TILEWRIGHT_DEVICE void issue(unsigned char* storage, int slot, std::uint64_t& full, std::uint16_t receivers,
                                int offset, int row, int k, int outer) const {
-    copy(Kind::Box::load(map_, full, receivers, hint_), group_modes<0, 2>(Kind::source(row, k, outer)),
-         group_modes<0, 2>(Kind::target(storage, slot, offset)));
+    TILEWRIGHT_UNROLL
+    for (int i = 0; i < Kind::slabs; ++i) {
+      copy(Kind::Box::load(map_, full, receivers, hint_),
+           group_modes<0, 2>(Kind::source(row, k + i * Kind::depth, outer)),
+           group_modes<0, 2>(Kind::target(storage, slot * Kind::slabs + i, offset)));
+    }
   }
 
   const Operand& operand_;
@@ -113,14 +129,10 @@ TILEWRIGHT_DEVICE void run_loader(const Arguments& arguments, const arch::Tensor
     const int batch_of_a = arguments.a.batches == 1 ? 0 : work.batch;
     const int batch_of_b = arguments.b.batches == 1 ? 0 : work.batch;
     if (first) {
-      if (!grouped && arch::elect_one()) {
-        TILEWRIGHT_NO_UNROLL
-        for (int step = 0; step < min(arguments.prefetch_steps, work.steps); ++step) {
-          b.prefetch((work.first_step + step) * tile_k, batch_of_b, row_of_b);
-        }
-      }
-      arch::grid_dependency_wait();
-      arch::launch_dependents();
+      const int steps = min(arguments.prefetch_steps, work.steps);
+      if (work.steps > 0) prefetch_scales<cfg>(arguments, work);
+      if (steps > 0 && arch::elect_one()) b.prefetch(work.first_step * tile_k, steps, batch_of_b, row_of_b);
+      arch::cluster_wait();  // the loader's first use of a barrier is next
     }
 
     const int item = queue.acquire();
@@ -130,22 +142,28 @@ TILEWRIGHT_DEVICE void run_loader(const Arguments& arguments, const arch::Tensor
     }
     if (work.steps == Work::finished) break;
 
+    // Where memory is the limit, the next kernel's prefetches should fill the gap after this one's loads.
+    const int lead = arguments.lead_steps == 0  ? work.steps
+                     : scheduler.is_exhausted() ? min(arguments.lead_steps, work.steps)
+                                                : 0;
     const auto for_each_step = [&](auto load) {
+      if (first) arch::grid_dependency_wait();
       TILEWRIGHT_NO_UNROLL
-      for (int step = work.first_step; step < work.first_step + work.steps; ++step) {
+      for (int left = work.steps, step = work.start(); left > 0; --left, step += work.direction) {
         const int slot = ring.acquire();  // it is free in every block that these copies will write to
         if (arch::elect_one()) {
           ClusterTransactionBarrier::arrive_and_expect_tx(ring.full_barrier(slot), bytes);
           load(slot, *ring.full_barrier(slot), step);
         }
         __syncwarp();  // a lane left two laps behind would wait on the wrong phase
+        if (left == lead) arch::launch_dependents();
       }
     };
     // The general loop takes about 500 cycles a step, longer than the MMAs of any tile under 128x128.
     // So the usual case has loops with nothing left to decide.
     const auto load_one_copy_each = [&](auto share_a, auto share_b) {
-      const int a_row = row_of_a(a.first_offset());
-      const int b_row = row_of_b(b.first_offset());
+      const int a_row = a.inside(row_of_a(a.first_offset()));
+      const int b_row = b.inside(row_of_b(b.first_offset()));
       for_each_step([&](int slot, std::uint64_t& full, int step) {
         b.template load_one_copy<decltype(share_b)::value>(shared.b, slot, full, b_row, step * tile_k,
                                                            batch_of_b);
@@ -169,6 +187,7 @@ TILEWRIGHT_DEVICE void run_loader(const Arguments& arguments, const arch::Tensor
       load_one_copy_each(std::false_type{}, std::false_type{});
     }
   }
+  arch::launch_dependents();
   if (cluster_m * cluster_n > 1) ring.drain();
 }
 

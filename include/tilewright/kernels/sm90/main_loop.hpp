@@ -67,7 +67,11 @@ class MainLoop {
     const auto a = mine.make_fragment_A(mine.partition_A(left));   // descriptors (1, mma_m, mma_k, slot)
     const auto b = mine.make_fragment_B(mine.partition_B(right));  // descriptors (1, mma_n, mma_k, slot)
     if constexpr (cfg.promotes()) {
-      run_promoting(mma, a, b, sums, steps, all_issued);
+      if (cfg.math == Math::fp8 && arguments_.block_scales_a.data != nullptr) {
+        run_promoting<cfg.math == Math::fp8>(mma, a, b, sums, steps, all_issued);
+      } else {
+        run_promoting<false>(mma, a, b, sums, steps, all_issued);
+      }
     } else {
       run_in_place(mma, a, b, sums, steps, all_issued);
     }
@@ -98,16 +102,18 @@ class MainLoop {
 
   // The tensor core truncates as it adds, to 13 bits for FP8. So each step is summed apart, and added to
   // `sums` by the FMA units, times its block scales. Meanwhile the other warpgroup's MMAs run.
-  template <class Mma, class A, class B, class AllIssued>
+  template <bool scaled, class Mma, class A, class B, class AllIssued>
   TILEWRIGHT_DEVICE void run_promoting(Mma mma, const A& a, const B& b, Sums& sums, int steps,
                                        AllIssued all_issued) {
-    const bool scaled = cfg.math == Math::fp8 && arguments_.block_scales_a.data != nullptr;
     const int thread = member_ * 128 + static_cast<int>(threadIdx.x % 128);
     auto partial = make_fragment_like(sums(_, 0, 0));
     clear(partial);
+    // With MMAs this long, the next slot is awaited while they run.
+    constexpr bool looks_ahead = cfg.tile_m * cfg.tile_n >= 128 * 256;
+    int next = looks_ahead ? ring_.wait_full() : 0;
     TILEWRIGHT_NO_UNROLL
     for (int step = 0; step < steps; ++step) {
-      const int slot = ring_.wait_full();
+      const int slot = looks_ahead ? next : ring_.wait_full();
       const auto row_scales = Tile::partition(staged_scales<!cfg.swapped()>(slot), thread);
       const auto column_scales = Tile::partition(staged_scales<cfg.swapped()>(slot), thread);
       TILEWRIGHT_UNROLL
@@ -125,13 +131,15 @@ class MainLoop {
         // Equal scales fold into one register, and are read while the MMAs run.
         auto scale = make_fragment_like(partial);
         fill(scale, 1.0F);
-        if (scaled) {
+        if constexpr (scaled) {
           TILEWRIGHT_UNROLL
           for (int i = 0; i < size(scale); ++i) scale(i) = row_scales(i, m, n) * column_scales(i, m, n);
         }
+        const bool last = block == size<1>(sums) * size<2>(sums) - 1;
+        if (looks_ahead && last && step + 1 < steps) next = ring_.wait_full();
         warpgroup_wait<0>();
         warpgroup_fence_operand(partial);
-        if (block == size<1>(sums) * size<2>(sums) - 1) ring_.release(slot);
+        if (last) ring_.release(slot);
         TILEWRIGHT_UNROLL
         for (int i = 0; i < size(partial); ++i)
           sums(i, m, n) = __fmaf_rn(partial(i), scale(i), sums(i, m, n));

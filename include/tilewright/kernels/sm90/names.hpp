@@ -11,7 +11,9 @@ template <KernelConfig cfg, int rows, int bits, class Bytes>
 TILEWRIGHT_DEVICE void name_operand(char letter, const Operand& operand, Bytes& storage, int stages) {
   with_element<bits>(operand, [&]<class T>(T) {
     with_major<cfg.reads_mn_major(rows)>(operand, [&](auto major) {
-      using Stage = StageLayout<T, decltype(major)::value, rows, cfg.tile_k()>;
+      constexpr int depth = cfg.slab_k(bits);
+      using Stage = decltype(tile_to_shape(StageLayout<T, decltype(major)::value, rows, depth>{},
+                                           Shape<Int<rows>, Int<cfg.tile_k()>>{}));
       name_stages(letter, make_tensor(make_smem_ptr<T>(static_cast<void*>(&storage)), Stage{}), stages,
                   sizeof storage / stages);
     });
@@ -36,7 +38,7 @@ TILEWRIGHT_DEVICE void name_block(const Arguments& arguments, Shared& shared) {
                 "m,n,stage");
   }
   if constexpr (sizeof shared.scales > 16 * stages) {
-    using Scale = std::conditional_t<cfg.scaled(), std::uint8_t, float>;
+    using Scale = std::conditional_t<cfg.stages_vector_scales(), std::uint8_t, float>;
     using Scales = Shape<Int<sizeof shared.scales / (sizeof(Scale) * stages)>, Int<stages>>;
     name_tensor("scales", make_tensor(make_smem_ptr<Scale>(static_cast<void*>(&shared.scales)), Scales{}),
                 "scale,stage");

@@ -28,12 +28,12 @@ template <class T, Major major, int rows, int depth>
 using StageLayout =
     decltype(tile_to_shape(StageAtom<T, major, depth>{}, Shape<Int<rows>, Int<depth>>{}, Step<_2, _1>{}));
 
-// shared (rows, tile_k, slot), each slot a StageLayout
+// shared (rows, slab_k, slab), each slab a StageLayout. With one slab to a step, the slabs are the slots.
 template <KernelConfig cfg, int rows, Major major, class T = uint_bit_t<cfg.a_bits()>>
 TILEWRIGHT_DEVICE auto stages_of(unsigned char* storage) {
-  using Stages =
-      decltype(tile_to_shape(StageAtom<T, major, cfg.tile_k()>{},
-                             Shape<Int<rows>, Int<cfg.tile_k()>, Int<cfg.stages()>>{}, Step<_2, _1, _3>{}));
+  constexpr int depth = cfg.slab_k(sizeof_bits_v<T>);
+  using Extents = Shape<Int<rows>, Int<depth>, Int<cfg.stages() * cfg.tile_k() / depth>>;
+  using Stages = decltype(tile_to_shape(StageAtom<T, major, depth>{}, Extents{}, Step<_2, _1, _3>{}));
   return make_tensor(make_smem_ptr<T>(storage), Stages{});
 }
 
@@ -41,33 +41,34 @@ TILEWRIGHT_DEVICE auto stages_of(unsigned char* storage) {
 template <KernelConfig cfg, int rows, int bits, Major major, int rows_in_piece>
 struct Piece {
   using Bits = uint_bit_t<bits>;
-  static constexpr int tile_k = cfg.tile_k();
+  static constexpr int depth = cfg.slab_k(bits), slabs = cfg.tile_k() / depth;
   static constexpr int piece_rows = rows_in_piece;
-  using PieceShape = Shape<Int<piece_rows>, Int<tile_k>>;
-  using Box = detail::TmaBox<Bits, StageLayout<Bits, major, piece_rows, tile_k>, 3>;
+  using PieceShape = Shape<Int<piece_rows>, Int<depth>>;
+  using Box = detail::TmaBox<Bits, StageLayout<Bits, major, piece_rows, depth>, 3>;
 
   // The map is over (row, k, batch). TMA clips only at a tensor's edges, and a group along K ends anywhere.
   // So for such groups the map is over (row, k in a window, the window's start): a slice that starts before
   // its window is clipped there.
   static auto encode(arch::TensorMap& map, const Operand& operand, Grouping grouping) {
     const bool windowed = grouping == Grouping::depth;
-    const auto shape = windowed ? make_shape(operand.rows, int{tile_k}, operand.depth)
+    const auto shape = windowed ? make_shape(operand.rows, int{depth}, operand.depth)
                                 : make_shape(operand.rows, operand.depth, operand.batches);
     const auto stride =
         make_stride(operand.row_stride, operand.k_stride, windowed ? operand.k_stride : operand.batch_stride);
-    return Box::encode(map, operand.data, make_layout(shape, stride), operand.rounding == Rounding::tf32);
+    return Box::encode(map, operand.data, make_layout(shape, stride), operand.rounding == Rounding::tf32,
+                       operand.trimmed);
   }
 
-  // map coordinates (piece_rows, tile_k), from `row` on
+  // map coordinates (piece_rows, depth), from `row` on
   TILEWRIGHT_DEVICE static auto source(int row, int k, int batch) {
-    const auto piece = Box::coordinates(make_shape(Int<piece_rows>{}, Int<tile_k>{}, _1{}));
+    const auto piece = Box::coordinates(make_shape(Int<piece_rows>{}, Int<depth>{}, _1{}));
     return domain_offset(make_coord(row, k, batch), piece)(_, _, 0);
   }
 
-  // shared (piece_rows, tile_k), from row `offset` of the tile on
-  TILEWRIGHT_DEVICE static auto target(unsigned char* storage, int slot, int offset) {
+  // shared (piece_rows, depth), from row `offset` of the tile on
+  TILEWRIGHT_DEVICE static auto target(unsigned char* storage, int slab, int offset) {
     const int piece = static_cast<int>(static_cast<unsigned>(offset) / piece_rows);
-    return local_tile(stages_of<cfg, rows, major, Bits>(storage)(_, _, slot), PieceShape{},
+    return local_tile(stages_of<cfg, rows, major, Bits>(storage)(_, _, slab), PieceShape{},
                       make_coord(piece, 0));
   }
 };
@@ -82,6 +83,20 @@ TILEWRIGHT_HOST_DEVICE void with_piece(const Operand& operand, Body body) {
   }
   if (operand.halved) return body(Piece<cfg, rows, bits, Major::K, rows / 2>{});
   body(Piece<cfg, rows, bits, Major::K, rows>{});
+}
+
+// By all consumer threads. No copy writes the rows that a trimmed A lacks, and the MMAs read them.
+template <KernelConfig cfg>
+TILEWRIGHT_DEVICE void clear_missing_rows(const Operand& a, unsigned char* storage, int thread) {
+  constexpr int threads = 128 * cfg.consumers, per_row = cfg.step_bytes / 16;
+  constexpr int vectors = cfg.stages() * cfg.tile_m * cfg.tile_k() * cfg.a_bits() / 128;
+  TILEWRIGHT_NO_UNROLL
+  for (unsigned i = thread; i < vectors; i += threads) {  // the swizzle moves nothing out of its row
+    const int row = static_cast<int>(a.halved ? i / per_row % (cfg.tile_m / 2) : i / per_row % cfg.tile_m);
+    if (row >= a.rows) reinterpret_cast<uint4*>(storage)[i] = {};
+  }
+  arch::fence_proxy_async();             // wgmma reads these zeros through the async proxy,
+  arch::named_barrier_sync(1, threads);  // and other warps wrote most of them
 }
 
 }  // namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND

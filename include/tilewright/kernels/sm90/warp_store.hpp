@@ -74,15 +74,15 @@ class WarpStore {
     commit();
   }
 
-  // The same for the last 32 columns of a tile whose width is no multiple of TMA's box.
-  template <class T>
-  TILEWRIGHT_DEVICE void put_last(const FragmentPatch& patch, int lane, const Work& work, int row,
-                                  int column) {
-    const auto bits = convert<T>(patch);
+  // The same for the last columns of a tile whose width is no multiple of TMA's box.
+  template <class T, int columns>
+  TILEWRIGHT_DEVICE void put_last(const FragmentPatch& left, const FragmentPatch& right, int lane,
+                                  const Work& work, int row, int column) {
     acquire();
-    write(bits, lane, 0);
+    write(convert<T>(left), lane, 0);
+    if constexpr (columns > 32) write(convert<T>(right), lane, 1);
     publish();
-    send_vectors(work, row, column, min(32, arguments_.schedule.n - column));
+    send_vectors(work, row, column, min(columns, arguments_.schedule.n - column));
     commit();
   }
 
@@ -157,7 +157,9 @@ class WarpStore {
     const auto origin =
         make_coord(row, column, arguments_.schedule.grouping == Grouping::rows ? 0 : work.batch);
     const auto target = domain_offset(origin, Box::coordinates(Shape<_16, _64, _1>{}))(_, _, 0);
-    if (arch::elect_one()) copy(Box::store(map_), group_modes<0, 2>(buffer()), group_modes<0, 2>(target));
+    const auto hint = arguments_.epilogue.streamed ? arch::CacheHint::evict_first : arch::CacheHint::normal;
+    if (arch::elect_one())
+      copy(Box::store(map_, hint), group_modes<0, 2>(buffer()), group_modes<0, 2>(target));
   }
 
   // The buffer's first `columns` columns, which are whole, aligned 16 bytes of D. Eight lanes take a row.
