@@ -8,8 +8,7 @@ namespace {
 
 constexpr double memory_rate = 3090e9;  // bytes per second
 constexpr double most_sets = 1024;      // reached only under 0.2 MB of operands
-constexpr double replay_seconds = 2e-3;
-constexpr int queued_replays = 3;  // so that the device never waits for the host
+constexpr int queued_replays = 3;       // so that the device never waits for the host
 
 // Operations per second: wgmma alone on random operands, and the FMA units' nominal rate.
 double arithmetic_rate(const harness::Spec& spec) {
@@ -44,7 +43,7 @@ int set_count(const harness::Spec& spec, double rotated_bytes) {
       std::clamp(std::ceil(rotated_bytes / harness::traffic_bytes(spec)), 2.0, most_sets));
 }
 
-int calls_per_replay(int sets, double seconds_per_call) {
+int calls_per_replay(int sets, double seconds_per_call, double replay_seconds) {
   return sets * static_cast<int>(std::ceil(replay_seconds / (sets * std::max(seconds_per_call, 1e-6))));
 }
 

@@ -25,7 +25,7 @@ constexpr double default_rotated_bytes = 200e6;
 int set_count(const harness::Spec& spec, double rotated_bytes = default_rotated_bytes);
 
 // The calls in one replay: whole rotations, and enough of them that the gap between replays is lost in it.
-int calls_per_replay(int sets, double seconds_per_call);
+int calls_per_replay(int sets, double seconds_per_call, double replay_seconds = 2e-3);
 
 // A queue of replays that the device runs back to back.
 class Player {

@@ -16,7 +16,8 @@ using harness::Memory;
 using harness::Operands;
 
 constexpr const char* planned = "auto";
-constexpr int selection_rounds = 3, sieve_rounds = 5;
+constexpr int selection_rounds = 3, sieve_rounds = 5, final_rounds = 9;
+constexpr double sweep_replay_seconds = 0.5e-3;  // a sweep has some fifty contenders in each row
 // cuBLASLt may round partial sums to D's type, so it is held to a limit on the whole error, not on each
 // element.
 constexpr double largest_peer_error = 1e-2;
@@ -29,6 +30,8 @@ struct Contender {
   bool is_running() const { return result.outcome == Outcome::ok; }
 };
 using Contenders = std::vector<Contender*>;
+
+bool is_faster(const Contender* a, const Contender* b) { return a->result.seconds < b->result.seconds; }
 
 Measurement fault(const std::string& contender, Outcome outcome, const std::string& message) {
   return {contender, "", outcome, message};
@@ -122,7 +125,7 @@ class RowRun {
   // Beside the plan's own choice, which comes first. A slow kernel takes the longest to time.
   bool is_hopeless(const GemmPlan& plan) const {
     return settings_.kernels.empty() && !ours_.empty() &&
-           plan.estimated_microseconds > 1.6 * ours_[0].result.estimated_microseconds + 5;
+           plan.estimated_microseconds > 1.4 * ours_[0].result.estimated_microseconds + 1.5;
   }
 
   void enter_ours() {
@@ -171,8 +174,9 @@ class RowRun {
     try {
       contender.enqueue(0);  // loads its kernels, and keeps the GPU busy while the next call is enqueued
       const double seconds = harness::time_on_gpu(player_.stream(), [&] { contender.enqueue(1); });
-      contender.graph =
-          player_.capture(calls_per_replay(sets, seconds), [&](int call) { contender.enqueue(call % sets); });
+      const int calls = settings_.mode == Mode::sweep ? calls_per_replay(sets, seconds, sweep_replay_seconds)
+                                                      : calls_per_replay(sets, seconds);
+      contender.graph = player_.capture(calls, [&](int call) { contender.enqueue(call % sets); });
     } catch (const std::runtime_error& error) {
       if (cudaDeviceSynchronize() != cudaSuccess)
         throw std::runtime_error(contender.result.kernel + ": " + error.what());
@@ -191,6 +195,20 @@ class RowRun {
     for (std::size_t i = 0; i < times.size(); ++i) contenders[i]->result.seconds = times[i];
   }
 
+  // Among many noisy timings the least is too low. So the plan's choice and the leaders are timed afresh,
+  // until the fastest of all is one of those.
+  void hold_finals(Stopwatch& stopwatch) {
+    Contenders waiting = running(ours_), finalists;
+    std::stable_sort(waiting.begin() + 1, waiting.end(), is_faster);
+    while (!waiting.empty()) {
+      if (!finalists.empty() && !is_faster(waiting.front(), std::ranges::min(finalists, is_faster))) return;
+      const auto end = waiting.begin() + std::min<std::ptrdiff_t>(4, std::ssize(waiting));
+      finalists.insert(finalists.end(), waiting.begin(), end);
+      waiting.erase(waiting.begin(), end);
+      measure(finalists, [&](const auto& graphs) { return stopwatch.sieve(graphs, final_rounds); });
+    }
+  }
+
   // Returns the peers that count: cuBLASLt's first choice, and its fastest if that is another.
   Contenders time() {
     Stopwatch stopwatch(player_);
@@ -198,15 +216,14 @@ class RowRun {
     const Contenders choices = running(choices_);
     if (!full || choices.size() > 1) {
       measure(full ? choices : joined(running(ours_), choices), [&](const auto& graphs) {
-        return stopwatch.sieve(graphs, full ? selection_rounds : sieve_rounds);
+        return stopwatch.sieve(graphs, settings_.mode == Mode::quick ? sieve_rounds : selection_rounds);
       });
     }
+    if (settings_.mode == Mode::sweep && running(ours_).size() > 1) hold_finals(stopwatch);
 
     Contenders peers;
     if (!choices.empty()) {
-      Contender* fastest = *std::min_element(
-          choices.begin(), choices.end(),
-          [](const Contender* a, const Contender* b) { return a->result.seconds < b->result.seconds; });
+      Contender* fastest = std::ranges::min(choices, is_faster);
       peers = fastest == choices[0] ? Contenders{fastest} : Contenders{choices[0], fastest};
     }
     if (full) {

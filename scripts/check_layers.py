@@ -24,6 +24,7 @@ MAY_INCLUDE |= {
     "src/explain": PUBLIC | {"src/check", "src/harness", "src/io", "src/selftest", "src/sim", "kernels"},
     "src/record": set(),
     "src/gemm": {*HEADER_LAYERS, "gemm.h", "src/record"},
+    "src/fit": {"bench", "kernels", "src/gemm", "src/harness", "src/io"},
     "src/selftest": {"gemm.h", "src/check", "src/harness", "src/io", "src/record"},
     "src/io": {"numeric"},
     "src/harness": {"numeric", "tensor", "gemm.h"},
