@@ -24,7 +24,7 @@ double step_clocks(const Plan& plan, double crowd) {
   }
   if (cfg.fed()) return area / 24 + gathered * 60;  // a guess; three warps do all the gathering
   if (cfg.widens()) {
-    const double elements_per_clock = cfg.math == Math::narrow_fp4 ? 32 : 16;
+    const double elements_per_clock = cfg.math == Math::narrow_fp4 ? 25 : 13;  // the first is measured
     return crowd * rows * cfg.tile_k() / elements_per_clock + 400 +
            gathered / cfg.threads() * cfg.tile_k() * 200;
   }
