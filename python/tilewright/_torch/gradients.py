@@ -177,4 +177,4 @@ class EagerProduct(torch.autograd.Function):
 
 
 # EagerProduct.apply without its Python wrapper, which serves only functorch and doubles the cost.
-record: Callable[..., Tensor] = super(torch.autograd.Function, EagerProduct).apply  # type: ignore[misc]
+record: Callable[..., Tensor] = super(torch.autograd.Function, EagerProduct).apply
