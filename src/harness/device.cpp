@@ -37,7 +37,7 @@ void* gpu_allocate(std::size_t bytes) {
   return data;
 }
 void gpu_free(void* data) { cudaFree(data); }
-// Both of these calls may return early, and a non-blocking stream would then overtake them.
+// cudaMemset and cudaMemcpy may return early, and a non-blocking stream would then overtake them.
 void gpu_poison(void* data, std::size_t bytes) {
   check_cuda(cudaMemset(data, poison_byte, bytes), "filling");
   check_cuda(cudaStreamSynchronize(nullptr), "filling");
@@ -65,7 +65,6 @@ std::string gpu_select(int ordinal) {
 [[noreturn]] void no_gpu() { throw Refusal("no GPU: " + why_no_gpu()); }
 void* gpu_allocate(std::size_t) { no_gpu(); }
 void gpu_free(void*) {}
-// Both of these calls may return early, and a non-blocking stream would then overtake them.
 void gpu_poison(void*, std::size_t) { no_gpu(); }
 void gpu_copy(void*, const void*, std::size_t) { no_gpu(); }
 std::string gpu_select(int) { no_gpu(); }

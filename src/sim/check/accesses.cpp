@@ -77,7 +77,7 @@ Page& page_at(uintptr_t address) {
 }
 
 // Copies and MMAs sweep through rows of 128 bytes, whose cells lie scattered in the heap and seldom in a
-// cache. Fetching a row's together keeps the time for each the same as the data outgrows the caches.
+// cache. Fetching a row's together lets those misses overlap.
 [[gnu::always_inline]] inline void prefetch_row(const Target& target, const Cell& cell) {
   constexpr size_t row_cells = 128 / cell_bytes;
   const std::span<const Cell> cells =
