@@ -27,7 +27,7 @@ add_library(tilewright_bench_runner OBJECT cublaslt.cpp graph_player.cpp runner.
 target_link_libraries(tilewright_bench_runner PUBLIC tilewright_bench_core ${CMAKE_DL_LIBS})
 target_compile_definitions(tilewright_bench_runner PRIVATE TILEWRIGHT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 
-target_sources(tilewright_bench PRIVATE reference.cpp)
+target_sources(tilewright_bench PRIVATE profiler.cpp reference.cpp)
 tilewright_add_kernels(tilewright_bench GPU_ONLY SOURCES kernels.cu)
 target_link_libraries(tilewright_bench PRIVATE tilewright_bench_runner tilewright_gemm)
 

@@ -6,6 +6,7 @@
 
 #include "bench/cublaslt.hpp"
 #include "bench/graph_player.hpp"
+#include "bench/profiler.hpp"
 #include "bench/reference.hpp"
 #include "harness/check.hpp"
 
@@ -98,6 +99,9 @@ class RowRun {
     if (has_peer && !running(ours_).empty()) enter_peers(*library);
     for (Contender* contender : joined(running(ours_), running(choices_))) capture(*contender);
     const Contenders peers = time();
+    if (settings_.profile) {
+      for (const Contender* contender : joined(running(ours_), peers)) show_to_profiler(*contender);
+    }
 
     RowResult result{row_, {}, {}};
     for (Contender& contender : ours_) {
@@ -231,6 +235,17 @@ class RowRun {
               [&](const auto& graphs) { return stopwatch.sustain(graphs, windows_for(row_.spec)); });
     }
     return peers;
+  }
+
+  // Calls on the other sets go first, so that L2 holds what it would in the timed graph.
+  void show_to_profiler(const Contender& contender) const {
+    for (int set = 1; set < std::ssize(sets_); ++set) contender.enqueue(set);
+    const auto finish = [&] { harness::check_cuda(cudaDeviceSynchronize(), "running a kernel"); };
+    finish();
+    profile(std::to_string(row_.number) + " " + contender.result.contender, [&] {
+      contender.enqueue(0);
+      finish();
+    });
   }
 
   // Checks the last call of the graph that was timed, which runs hard on the heels of the others.

@@ -111,6 +111,8 @@ Command add_bench(CLI::App& parent) {
       ->needs(sweep);
   app->add_flag_callback(
       "--no-peer", [&settings] { settings.peer = false; }, "Leave cuBLASLt out");
+  app->add_flag("--profile", settings.profile,
+                "Show one call of each contender to `ncu --profile-from-start off --nvtx`");
   app->add_option("--device", settings.device, "cuda or cuda:N")->type_name("DEVICE");
   app->add_option("--csv", request->csv, "Write every timing here, after each row")->type_name("FILE");
   app->add_flag("--json", request->json, "Report as JSON; the table goes to standard error");

@@ -5,6 +5,7 @@
 
 #include "bench/fake_cuda.hpp"
 #include "bench/kernels.hpp"
+#include "bench/profiler.hpp"
 #include "bench/runner.hpp"
 #include "harness/plain_product.hpp"
 
@@ -48,6 +49,13 @@ void swiglu(int32_t type, const void* in, void* out, int64_t rows, int64_t colum
   test::enqueue_fake_work(0.01, [=] { swiglu_at_once(type, in, out, rows, columns, stream); });
 }
 
+std::vector<std::string> profiled;  // each range's name and milliseconds
+void profile(const std::string& name, const std::function<void()>& work) {
+  const double start = test::fake_clock();
+  work();
+  profiled.push_back(name + " " + std::to_string(std::lround((test::fake_clock() - start) * 1e3)));
+}
+
 namespace {
 
 using testing::ElementsAre;
@@ -74,6 +82,14 @@ std::vector<std::string> digest(const std::vector<Measurement>& measurements) {
 Settings with(Mode mode, const std::vector<std::string>& kernels = {},
               const std::vector<std::string>& variants = {}) {
   return {mode, "cuda", kernels, variants};
+}
+
+TEST(Runner, AProfilerSeesOneCallOfEachContender) {
+  Settings settings = with(Mode::quick, {"auto", "fast", "illegal"});
+  settings.profile = true;
+  run("x,bf16,k,k,1,6,10,7,none", settings);
+  EXPECT_THAT(profiled, ElementsAre("1 tilewright 200", "1 fast 150", HasSubstr("1 cublaslt "),
+                                    HasSubstr("1 cublaslt_tuned ")));
 }
 
 TEST(Runner, BothSidesComputeEveryKindOfRow) {
