@@ -33,16 +33,39 @@ class Estimate {
     const double epilogue = cfg_.swapped() ? staged_epilogue_time() : fragment_epilogue_time();
     const double supply =
         blend_of({memory_time(), (waves_ * steps_ + s_.share) * step_latency()}, r_.queueing);
-    const double l2_time = tiles_ * cluster_ * steps_ * l2_kibibytes_ * 1024 / r_.l2_rate;
+    const double l2_time = tiles_ * cluster_ * steps_ * served_kibibytes_ * 1024 / r_.l2_rate;
     return repack_time() + start_time() +
            blend_of({sm_time(epilogue), supply, l2_time, zero_fill_time()}, r_.blend) + handover_time() +
-           epilogue * (cfg_.pingpong() ? r_.last_store : 1);
+           slice_sum_time() + epilogue * (cfg_.pingpong() ? r_.last_store : 1);
   }
 
  private:
   // Of `rows` of A and `columns` of B, in one step.
   double kibibytes(double rows, double columns) const {
     return (rows * cfg_.a_bits() + columns * cfg_.b_bits()) * cfg_.tile_k() / 8192;
+  }
+
+  // What a row of a copy costs beyond one that fills a cache line.
+  double straddling(const OperandPlan& plan, const OperandTraits& operand) const {
+    if (plan.route != Route::direct || plan.widened || operand.pitch_alignment == 128) return 0;
+    return (1 - operand.pitch_alignment / 128.0) * r_.off_line +
+           (operand.pitch_alignment < 32 ? r_.off_sector : 0);
+  }
+
+  // Of one block's step. Requests that several SMs make for the same line at about the same time reach L2's
+  // slices as one, unless they are multicast. So a cluster should share the operand that has fewer readers.
+  double served_kibibytes() const {
+    const double down = std::ceil(tiles_m_);
+    const double across = std::min<double>(s_.band, s_.band_of_columns ? s_.tiles_n : down);
+    const double along = std::min(s_.workers / across, s_.band_of_columns ? down : s_.tiles_n);
+    const double drift = 1 + (uneven_ && s_.whole_tiles == 0 ? r_.uneven_drift : 0) +
+                         (s_.cluster_m * s_.cluster_n > 1 ? r_.cluster_drift * waves_ * steps_ : 0);
+    const auto served = [&](int sharers, double readers, double straddles) {
+      const double others = std::max(readers - 1, 0.0) / drift / (1 + r_.straddled_merging * straddles);
+      return (1 + straddles) / (sharers > 1 ? sharers : 1 + r_.merging * others);
+    };
+    return kibibytes(copied_rows_ * served(s_.cluster_n, s_.band_of_columns ? across : along, a_straddles_),
+                     cfg_.tile_n * served(s_.cluster_m, s_.band_of_columns ? along : across, b_straddles_));
   }
 
   double repack_time() const {
@@ -54,15 +77,20 @@ class Estimate {
 
   double start_time() const {
     return r_.launch + (starts_early_ ? 0 : r_.late_start) +
-           (cluster_ > 2 ? r_.straggler * s_.workers / places_ : 0) +
-           r_.ramp * l2_kibibytes_ * s_.workers * cluster_ / device_.sm_count +
+           (cluster_ > 2 ? r_.straggler * s_.workers / places_ : 0) + s_.split * r_.split_start +
+           r_.first_stage * stage_kibibytes_ + r_.ramp * served_kibibytes_ * occupancy_ +
            (traits_.plain || cfg_.swapped() ? 0 : r_.addend_start);
   }
 
   double memory_time() const {
-    const double d_bytes = 1.0 * s_.m * s_.n * (grouped_ ? 1 : s_.batch) * traits_.d_bytes;
+    const double d_bytes = 1.0 * s_.m * s_.n * (grouped_ ? 1 : traits_.batch) * traits_.d_bytes;
+    const double straddles =
+        (a_straddles_ * a_bytes_ + b_straddles_ * b_bytes_) / std::max(a_bytes_ + b_bytes_, 1.0);
+    const double read_cost = r_.read_cost * (1 + r_.short_runs / plan_.occupancy.stages +
+                                             r_.straddled_read * straddles + (tiles_m_ > 1 ? r_.rereads : 0));
+    const double write_cost = r_.write_cost * (cfg_.plain_only() ? 1 + r_.write_pauses : 1);
     const double bytes =
-        (a_bytes_ + b_bytes_ + (traits_.reads_c ? d_bytes : 0)) * r_.read_cost + d_bytes * r_.write_cost;
+        (a_bytes_ + b_bytes_ + (traits_.reads_c ? d_bytes : 0)) * read_cost + d_bytes * write_cost;
     const double mean =
         tiles_ * cluster_ / std::min(s_.workers * cluster_, device_.sm_count);  // tiles of an SM
     const double imbalance = s_.share > 0 ? 0 : waves_ * crowd_ / mean - 1;
@@ -89,7 +117,9 @@ class Estimate {
              (cfg_.tile_n * r_.widening_per_row + 2 * area_ * r_.mma_per_area);
     const double promotion = (cfg_.swapped() ? r_.swapped_promotion_per_area : r_.promotion_per_area) +
                              (warpgroups == 1 ? r_.lone_promotion_per_area : 0);
-    const double per_area = r_.mma_per_area + (cfg_.promotes() ? promotion : 0) +
+    const double per_area = r_.mma_per_area * cfg_.mmas_per_step() / 4 +
+                            (cfg_.transposes_a() && plan_.a.mn_major ? r_.transposing_per_area : 0) +
+                            (cfg_.promotes() ? promotion : 0) +
                             (traits_.scaled_by_blocks ? r_.block_scale_per_area : 0);
     // A cooperative warpgroup skips its MMAs where it has no rows.
     const double covered = grouped_ ? std::max(64.0, rows_ + 32) : std::ceil(rows_ / 64) * 64;
@@ -97,7 +127,7 @@ class Estimate {
                                ? std::max(0.0, 1 - covered / (tiles_m_ * cfg_.tile_m * s_.cluster_m))
                                : 0;
     return (1 - r_.skip_saving * skipped) * area_ * per_area + stage_kibibytes_ * r_.stage_fill +
-           l2_kibibytes_ * r_.l2_read;
+           (cfg_.swapped() ? r_.swapped_per_column * cfg_.tile_n : 0);
   }
 
   // What the producer warpgroup needs to start a step's copies.
@@ -106,7 +136,8 @@ class Estimate {
                             (plan_.b.route == Route::gathered ? cfg_.tile_n : 0);
     if (gathered > 0) return gathered * gather_per_row;
     if (traits_.scaled_by_blocks) return r_.scale_round * std::ceil(cfg_.scales_per_stage() / 96.0);
-    if (!plan_.a.mn_major && !plan_.b.mn_major) return 0;
+    if (!plan_.a.mn_major && !plan_.b.mn_major)
+      return traits_.swiglu && s_.cluster_m == 1 ? r_.issue_halves : 0;
     const auto copies = [](const OperandPlan& operand, int tile, int sharers) {
       return operand.mn_major ? std::ceil(tile / 64.0 / sharers) : 1.0;
     };
@@ -115,24 +146,32 @@ class Estimate {
   }
 
   // A step's part of the ring's latency.
-  double step_latency() const {
-    const double latency = r_.ring_latency + (s_.cluster_m * s_.cluster_n > 1 ? r_.multicast_latency : 0);
-    return latency / (plan_.occupancy.stages - 1.5);
-  }
+  double step_latency() const { return r_.ring_latency / (plan_.occupancy.stages - 1.5); }
 
   double step_time() const {
-    const double feed =
-        stage_kibibytes_ * r_.sm_feed * (1 + (cluster_ > 2 ? r_.cluster_feed * cluster_ / 8 : 0));
-    return blend_of({crowd_ * math_time(), crowd_ * feed, r_.least_step, step_latency(), issue_time()},
+    const double straddled = kibibytes(copied_rows_ * a_straddles_, cfg_.tile_n * b_straddles_);
+    const double feed = (stage_kibibytes_ + r_.straddled_feed * straddled) * r_.sm_feed;
+    // A group's last tile may skip half its MMAs, and so falls out of step with those that share its panels.
+    // That matters once K is so long that L2 cannot hold them.
+    const double drift = grouped_ && cfg_.form == Form::cooperative
+                             ? r_.group_drift / (1 + std::pow(128 / std::max(steps_, 1.0), 2))
+                             : 0;
+    return (1 + drift) *
+           blend_of({crowd_ * math_time(), crowd_ * feed, r_.least_step, step_latency(), issue_time()},
                     r_.step_blend);
   }
 
   double fragment_epilogue_time() const {
+    if (s_.sliced) return r_.tile_start + area_ * r_.slice_store_per_area;
+    if (cfg_.stores_columns() && traits_.suits_columns())
+      return r_.tile_start + area_ * r_.column_store_per_area * (cfg_.pingpong() ? r_.lone_store : 1);
     const double features = (traits_.plain ? 0 : r_.addend_per_area) +
                             (traits_.reads_c ? r_.residual_per_area : 0) +
                             (traits_.activated ? r_.activation_per_area : 0);
-    const double general = traits_.d_in_rows() ? r_.general_per_area : r_.scattered_per_area;
-    const double per_area = traits_.streamlined() ? r_.store_per_area + features : general + 3 * features;
+    const bool unconverted = cfg_.transposes_a() && traits_.plain && traits_.d_bytes == 4;
+    const double general = traits_.d_in_rows() || unconverted ? r_.general_per_area : r_.scattered_per_area;
+    const double store = traits_.streamlined() ? r_.store_per_area : r_.shifted_store_per_area;
+    const double per_area = traits_.in_place ? store + features : general + 3 * features;
     return r_.tile_start + (cfg_.tile_n % 64 != 0 ? r_.narrow_store : 0) +
            area_ * per_area * (cfg_.pingpong() ? r_.lone_store : 1);
   }
@@ -160,22 +199,48 @@ class Estimate {
 
   double handover_time() const {
     if (s_.share == 0) return 0;
-    const double parts = std::ceil(steps_ / s_.share);
-    const double partners = parts * s_.share - steps_ < parts ? parts - 1 : parts;  // uneven shares straddle
-    return r_.handover + area_ * r_.contribution_per_area +
+    const double partners = std::ceil(steps_ / s_.share) - (uneven_ ? 0 : 1);  // uneven shares straddle
+    return r_.handover +
+           area_ * (r_.contribution_per_area + (uneven_ ? r_.uneven_per_area * occupancy_ : 0)) +
            partners * (r_.handover_per_partner + area_ * r_.handover_per_area);
+  }
+
+  double slice_sum_time() const {
+    if (!s_.sliced) return 0;
+    const double areas = 1.0 * s_.m * s_.n / 16384;
+    return r_.slice_sum + s_.batch * (r_.slice_sum_per_slice + areas * r_.slice_sum_per_area) +
+           (traits_.d_in_rows() ? 0 : areas * r_.slice_scatter_per_area) +
+           (traits_.plain ? 0 : r_.staged_feature_start);
   }
 
   // The longest path through an SM, but for its last epilogue.
   double sm_time(double epilogue) const {
     const double step = step_time(), main_loop = steps_ * step;
     const double epilogues = s_.share > 0 ? waves_ : waves_ - 1;
-    double time = cfg_.pingpong()
-                      ? main_loop + epilogues * std::max(main_loop + r_.turn, (main_loop + epilogue) / 2)
-                      : waves_ * main_loop + epilogues * epilogue * (crowd_ > 1 ? r_.crowd_exposure : 1);
-    if (s_.share > 0) time += s_.share * std::max(step, shared_step_from_memory());
-    const double busy = std::min(time, tiles_ * cluster_ * main_loop / crowd_ / device_.sm_count);
-    return time + r_.throttling * busy * busy / (busy + 50);
+    // After a long main loop, all SMs store at once.
+    const double burst = cfg_.form == Form::cooperative ? r_.burst * occupancy_ * steps_ / (steps_ + 8) : 0;
+    double time =
+        cfg_.pingpong()
+            ? main_loop + epilogues * std::max(main_loop + r_.turn, (main_loop + epilogue) / 2)
+            : waves_ * main_loop + epilogues * epilogue * (crowd_ > 1 ? r_.crowd_exposure : 1 + burst);
+    if (s_.share > 0) {
+      const double from_memory = shared_step_from_memory();
+      time += s_.share * (std::max(step * (uneven_ ? 1 + r_.uneven_step : 1), from_memory) +
+                          r_.miss_power * from_memory);
+    }
+    return time + throttling_time(std::min(time, tiles_ * cluster_ * main_loop / crowd_ / device_.sm_count));
+  }
+
+  // What the power cap adds to a launch whose SMs are busy for this long.
+  double throttling_time(double busy) const {
+    const double moving = stage_kibibytes_ * r_.fill_power + l2_kibibytes_ * r_.l2_power;
+    return (r_.throttling * busy + tiles_ * cluster_ * steps_ / device_.sm_count * moving) * busy /
+           (busy + 30);
+  }
+
+  double count_waves() const {
+    if (!grouped_) return std::ceil((s_.share > 0 ? s_.whole_tiles : tiles_) / s_.workers);
+    return std::max(1.0, tiles_ / s_.workers + (tiles_ > 0.8 * s_.workers ? r_.group_tail : 0));
   }
 
   const Plan& plan_;
@@ -187,6 +252,7 @@ class Estimate {
 
   const int cluster_ = s_.cluster_m * s_.cluster_n * s_.split;
   const double places_ = device_.resident_clusters[cfg_.blocks_per_sm - 1][cluster_];
+  const double occupancy_ = 1.0 * s_.workers * cluster_ / device_.sm_count;  // blocks for each SM
   const bool starts_early_ = 2 * s_.workers <= places_;
   const double crowd_ =
       s_.workers > device_.resident_clusters[0][cluster_] ? 2 : 1;  // blocks on the busiest SM
@@ -197,9 +263,12 @@ class Estimate {
   const double tiles_m_ =
       grouped_ ? std::max(std::min(1.0, rows_), rows_ / (cfg_.tile_m * s_.cluster_m) + 0.5) : s_.tiles_m;
   const double tiles_ = tiles_m_ * s_.tiles_n * s_.batch;  // of clusters
-  const double waves_ = std::ceil((s_.share > 0 ? s_.whole_tiles : tiles_) / s_.workers);
+  const double waves_ = count_waves();
   const double depth_ = s_.grouping == Grouping::depth ? 1.0 * s_.k / s_.batch : s_.k;
-  const double steps_ = std::ceil(std::ceil(depth_ / s_.tile_k) * s_.passes / s_.split);  // of a block's tile
+  const double steps_ =
+      std::ceil(std::ceil(depth_ / s_.tile_k) * s_.passes / s_.parts());  // of a block's tile
+  // Stream-K's shares are no even parts of a tile.
+  const bool uneven_ = s_.share > 0 && std::ceil(steps_ / s_.share) * (s_.share - 1) >= steps_;
   const double area_ = cfg_.tile_m * cfg_.tile_n / 16384.0;
 
   const double a_bytes_ = 1.0 * traits_.m * traits_.k * traits_.a_batches * cfg_.a_bits() / 8;
@@ -209,6 +278,8 @@ class Estimate {
   const double stage_kibibytes_ = kibibytes(copied_rows_, cfg_.tile_n);
   const double l2_kibibytes_ =
       kibibytes(copied_rows_ / s_.cluster_n, 1.0 * cfg_.tile_n / s_.cluster_m);  // by one block
+  const double a_straddles_ = straddling(plan_.a, traits_.a), b_straddles_ = straddling(plan_.b, traits_.b);
+  const double served_kibibytes_ = served_kibibytes();
 };
 
 }  // namespace

@@ -28,7 +28,9 @@ double step_clocks(const Plan& plan, double crowd) {
     return crowd * rows * cfg.tile_k() / elements_per_clock + 400 +
            gathered / cfg.threads() * cfg.tile_k() * 200;
   }
-  const double sums_per_clock = cfg.math == Math::fp8 ? 7 : cfg.element_bytes() == 4 ? 16 : 20;
+  const double sums_per_clock = cfg.math == Math::fp8      ? 7
+                                : cfg.element_bytes() == 4 ? 64.0 / cfg.mmas_per_step()
+                                                           : 20;
   const double gathering = gathered / cfg.threads() * 8 * 700;  // a thread waits for each vector in turn
   return crowd * std::max(area / sums_per_clock, rows * 3) + 400 + gathering;
 }

@@ -23,10 +23,7 @@ bool serves(const KernelConfig& cfg, const Traits& traits) {
   return takes_narrow(cfg) || cfg.math == Math::bits16;
 }
 
-// Every tile then leaves by TMA.
-bool suits_plain_only(const Traits& traits) {
-  return traits.plain && traits.streamlined() && traits.n % 8 == 0 && traits.grouping != Grouping::rows;
-}
+bool suits_plain_only(const Traits& traits) { return traits.plain && traits.in_place; }
 
 std::string find_obstacle(const Kernel& kernel, const Traits& traits, const Device& device) {
   const KernelConfig& cfg = kernel.config;
@@ -41,7 +38,8 @@ std::string find_obstacle(const Kernel& kernel, const Traits& traits, const Devi
     return "it was not built for this device";
   if (cfg.plain_only() && !suits_plain_only(traits) &&
       !(traits.may_transpose && suits_plain_only(transposed(traits)))) {
-    return "its sums leave no registers for more than a plain product, into 16-bit rows of whole 16 bytes";
+    return "its sums leave no registers for more than a plain product, into contiguous rows of 16-bit "
+           "elements";
   }
   if (traits.swiglu && cfg.tile_n % 128 != 0)
     return "SwiGLU needs a tile whose halves are multiples of 64 wide";
@@ -104,7 +102,7 @@ void choose_overlaps(Plan& plan, const Traits& traits, const Choices& choices) {
   plan.prefetch_steps = !dense ? 0 : choices.prefetch >= 0 ? choices.prefetch : prefetch;
   plan.lead_steps = choices.lead >= 0 ? choices.lead : streams ? std::clamp(prefetch - 2, 2, 6) : 0;
   const double bytes = (1.0 * s.m * cfg.a_bits() + 1.0 * s.n * cfg.b_bits()) * s.k / 8;
-  const bool may_reverse = plan.kernel->family == Family::sm90 && s.passes == 1 && !traits.batch_invariant;
+  const bool may_reverse = plan.kernel->family == Family::sm90 && !traits.batch_invariant;
   s.reverses =
       may_reverse && (choices.reverse >= 0 ? choices.reverse != 0
                                            : dense && !streams && s.whole_tiles > s.workers && bytes > 3e7);
@@ -117,7 +115,7 @@ void prepare_divisors(Schedule& s) {
   const std::int64_t across = s.band_of_columns ? s.tiles_n : s.tiles_m;
   const std::int64_t along = s.band_of_columns ? s.tiles_m : s.tiles_n;
   s.by_cluster = by(std::int64_t{s.cluster_m} * s.cluster_n * s.split);
-  s.by_split = by(s.split);
+  s.by_parts = by(s.parts());
   s.by_matrix = by(across * along);
   s.by_band = by(s.band * along);
   s.by_width = by(s.band);
@@ -177,11 +175,15 @@ class Search {
     if (resident == 0 || tiles > INT_MAX - resident) return;
     s.workers = static_cast<int>(std::min<std::int64_t>(tiles, resident));
     s.whole_tiles = static_cast<int>(tiles);
+    if (choices_.slices > 1 ? allows(choices_.stream_k, 0) : choices_.slices < 0 && choices_.stream_k < 0)
+      try_slices(plan, traits, resident);
+    if (choices_.slices > 1) return;
     if (allows(choices_.stream_k, 0)) consider(plan, traits);
 
     const int least_share = rules_.least_share(cfg_, traits);
-    const bool may_share = least_share > 0 && shape.split == 1 && traits.has_workspace &&
-                           !traits.batch_invariant && traits.grouping == Grouping::none;
+    const bool may_share = least_share > 0 && shape.split == 1 && shape.m * shape.n <= 2 &&
+                           traits.has_workspace && !traits.batch_invariant &&
+                           traits.grouping == Grouping::none;
     if (!may_share || !allows(choices_.stream_k, 1)) return;
     if (share_last_wave(s, tiles, resident, std::max(least_share, choices_.share))) consider(plan, traits);
     if (choices_.share >= 0) return;
@@ -191,6 +193,22 @@ class Search {
       const int even = static_cast<int>(std::max<std::int64_t>(divide_up(steps, parts), least_share));
       if (share_last_wave(s, tiles, resident, even)) consider(plan, traits);
     }
+  }
+
+  // Under few tiles, stream-K would leave one worker to add up the sums of very many.
+  void try_slices(Plan plan, const Traits& traits, int resident) {
+    if (!cfg_.takes_slices() || !traits.has_workspace || traits.batch_invariant || traits.has_functor ||
+        traits.batch > 1 || traits.grouping != Grouping::none || traits.swiglu)
+      return;
+    Schedule& s = plan.schedule;
+    const std::int64_t steps = divide_up(s.k, s.tile_k) * s.passes;
+    const int room = resident / s.whole_tiles;
+    const std::int64_t most = choices_.slices > 0 ? std::min(choices_.slices, room) : room;
+    if (std::min(most, steps) < 2) return;
+    s.sliced = true;
+    s.batch = static_cast<int>(divide_up(steps, divide_up(steps, most)));  // none is empty
+    s.workers = s.whole_tiles *= s.batch;
+    consider(plan, traits);
   }
 
   void consider(Plan plan, const Traits& traits) {

@@ -37,6 +37,7 @@ struct Choices {
   int transpose = -1;
   int cluster_m = -1, cluster_n = -1, split = -1;
   int stream_k = -1, share = -1;
+  int slices = -1;  // at most
   int band = -1, band_of_columns = -1;
   int prefetch = -1, lead = -1;
   int reverse = -1;
@@ -77,6 +78,9 @@ std::string explain(std::span<const Kernel> kernels, const Plan& plan, const Tra
                     const Device& device);
 
 inline std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+// From row to row of a slice's sums in the workspace: whole sectors.
+inline std::int64_t slice_pitch(const Schedule& schedule) { return divide_up(schedule.n, 8) * 8; }
 
 // The cluster tiles in the whole problem; with groups of rows, the most that any offsets can make.
 std::int64_t count_tiles(const Schedule& schedule);

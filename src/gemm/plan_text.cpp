@@ -28,6 +28,7 @@ std::string describe_launch(const Plan& plan) {
   if (plan.a.packed_scale_bytes + plan.b.packed_scale_bytes > 0)
     text += "Scales are first packed into the workspace.\n";
   if (s.split > 1) text += fmt::format("The {} blocks of a cluster split K.\n", s.split);
+  if (s.sliced) text += fmt::format("A second kernel adds up {} slices of K.\n", s.batch);
   if (s.share > 0)
     text += fmt::format("The last {} cluster tiles are shared along K.\n", count_tiles(s) - s.whole_tiles);
   return text + fmt::format("A is {}. B is {}.\n", describe(plan.transpose ? plan.b : plan.a),
@@ -65,6 +66,8 @@ Choices parse_choices(std::string_view text) {
     } else if (key == "share") {
       choices.share = number(value);
       choices.stream_k = 1;
+    } else if (key == "slices") {
+      choices.slices = number(value);
     } else if (key == "transpose") {
       choices.transpose = number(value);
     } else if (key == "prefetch") {
@@ -75,8 +78,8 @@ Choices parse_choices(std::string_view text) {
       choices.reverse = number(value);
     } else {
       invalid(
-          "kernel: \"{}\" is not one of cluster=MxN, split, streamk, share, transpose, band, columnband, "
-          "reverse, prefetch, lead",
+          "kernel: \"{}\" is not one of cluster=MxN, split, streamk, share, slices, transpose, band, "
+          "columnband, reverse, prefetch, lead",
           field);
     }
   }
@@ -85,10 +88,14 @@ Choices parse_choices(std::string_view text) {
 
 std::string full_name(const Plan& plan) {
   const Schedule& s = plan.schedule;
-  return fmt::format("{}@cluster={}x{},split={},streamk={:d},transpose={:d},{}={}{}{}", plan.kernel->name,
+  const auto field = [](bool stated, const char* key, int value) {
+    return stated ? fmt::format(",{}={}", key, value) : "";
+  };
+  return fmt::format("{}@cluster={}x{},split={},streamk={:d},transpose={:d},{}={}", plan.kernel->name,
                      s.cluster_m, s.cluster_n, s.split, s.share > 0, plan.transpose,
-                     s.band_of_columns ? "columnband" : "band", s.band,
-                     s.share > 0 ? fmt::format(",share={}", s.share) : "", s.reverses ? ",reverse=1" : "");
+                     s.band_of_columns ? "columnband" : "band", s.band) +
+         field(s.share > 0, "share", s.share) + field(s.sliced, "slices", s.batch) +
+         field(s.reverses, "reverse", 1);
 }
 
 std::string explain(std::span<const Kernel> kernels, const Plan& plan, const Traits& traits,

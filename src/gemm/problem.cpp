@@ -2,6 +2,7 @@
 
 #include <tilewright/quantize.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "gemm/validate.hpp"
@@ -85,9 +86,11 @@ OperandTraits traits_of(const Operand& operand) {
                   operand.batch_stride,
                   operand.type,
                   1};
+  const std::int64_t pitch =
+      std::max(operand.row_stride, operand.k_stride) % 1024 * bits_of(operand.type) / 8 | 128;
   return {access_of(view, operand.rows, operand.depth, operand.batches),
           static_cast<std::uint8_t>(operand.type), form_of(operand.scales, operand.depth),
-          static_cast<std::uint8_t>(operand.scales.type)};
+          static_cast<std::uint8_t>(operand.scales.type), static_cast<std::uint16_t>(pitch & -pitch)};
 }
 
 Access access_of_d(const Arguments& arguments) {
@@ -112,6 +115,8 @@ void settle(Arguments& arguments) {
                in_pairs(e.column_bias, e.d.type) && in_pairs(e.column_scale, TILEWRIGHT_F32);
   e.plain = e.activation == TILEWRIGHT_IDENTITY && e.c.data == nullptr && e.row_bias.data == nullptr &&
             e.column_bias.data == nullptr && e.row_scale.data == nullptr;
+  e.tma_columns = e.plain && bits_of(e.d.type) == 16 && access_of_d(arguments) == Access::along_columns &&
+                  arguments.schedule.m % 8 == 0 && arguments.schedule.grouping != Grouping::rows;
 }
 
 Math math_of(const Request& p) {
@@ -130,10 +135,9 @@ Math math_of(const Request& p) {
 }
 
 // `view` is (rows, k).
-Operand operand_of(const View& view, std::int64_t rows, int depth, std::int64_t batches, Math math,
-                   Rounding split) {
+Operand operand_of(const View& view, std::int64_t rows, int depth, std::int64_t batches, Math math) {
   const Rounding rounding = math == Math::tf32     ? Rounding::tf32
-                            : math == Math::tf32x3 ? split
+                            : math == Math::tf32x3 ? Rounding::split
                                                    : Rounding::none;
   return {view.data,
           view.row_stride,
@@ -199,10 +203,8 @@ Problem lower(const Request& p) {
   schedule.batch = static_cast<int>(p.batch);
   schedule.grouping = static_cast<Grouping>(p.grouping);
   schedule.offsets = p.offsets;
-  arguments.a =
-      operand_of(view_of(p.a, p.m, p.k, a_batches), p.m, depth, a_batches, problem.math, Rounding::split_a);
-  arguments.b = operand_of(flipped(view_of(p.b, p.k, p.n, b_batches)), p.n, depth, b_batches, problem.math,
-                           Rounding::split_b);
+  arguments.a = operand_of(view_of(p.a, p.m, p.k, a_batches), p.m, depth, a_batches, problem.math);
+  arguments.b = operand_of(flipped(view_of(p.b, p.k, p.n, b_batches)), p.n, depth, b_batches, problem.math);
 
   Epilogue& e = arguments.epilogue;
   e.alpha = p.alpha;

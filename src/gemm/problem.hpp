@@ -47,6 +47,7 @@ struct OperandTraits {
   std::uint8_t type;  // tilewright_type
   ScaleForm scales;
   std::uint8_t scale_type;
+  std::uint16_t pitch_alignment;  // in bytes, up to the 128 of a cache line
 
   bool operator==(const OperandTraits&) const = default;
 };
@@ -69,6 +70,10 @@ struct Traits {
   bool d_in_rows() const { return d == Access::along_rows || d == Access::unaligned_rows; }
   // The quickest epilogue: finished in registers, and stored by TMA.
   bool streamlined() const { return in_place && d == Access::along_rows; }
+  // The next quickest, in a kernel that stores_columns().
+  bool suits_columns() const {
+    return plain && d_bytes == 2 && d == Access::along_columns && m % 8 == 0 && grouping != Grouping::rows;
+  }
 };
 
 Traits traits_of(const Problem& problem, bool has_workspace, bool has_functor);

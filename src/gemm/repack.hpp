@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilewright/kernels/operand_reader.hpp>
+#include <tilewright/kernels/unaligned.hpp>
 
 #include "gemm/helper_kernels.hpp"
 
@@ -23,17 +24,8 @@ struct RepackParameters {
 // 16 bytes from any address, through the two aligned vectors around them.
 TILEWRIGHT_DEVICE uint4 read_unaligned(const unsigned char* first) {
   const auto skipped = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(first) % 16);
-  const uint4 low = reinterpret_cast<const uint4*>(first - skipped)[0];
-  const uint4 high = reinterpret_cast<const uint4*>(first - skipped)[1];
-  std::uint32_t words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-  TILEWRIGHT_UNROLL
-  for (int i = 0; i < 6; ++i) words[i] = (skipped & 8) != 0 ? words[i + 2] : words[i];
-  TILEWRIGHT_UNROLL
-  for (int i = 0; i < 5; ++i) words[i] = (skipped & 4) != 0 ? words[i + 1] : words[i];
-  const auto word = [&](int i) {
-    return __byte_perm(words[i], words[i + 1], 0x3210 + 0x1111 * (skipped & 3));
-  };
-  return {word(0), word(1), word(2), word(3)};
+  const auto* around = reinterpret_cast<const uint4*>(first - skipped);
+  return bytes_from(around[0], around[1], skipped);
 }
 
 template <int element_bytes>
@@ -52,7 +44,7 @@ TILEWRIGHT_DEVICE void repack_block(const RepackGrid& grid, unsigned block) {
   if (vector >= job.row_bytes / 16) return;
 
   const int step = vector / 8;
-  const int slice = job.passes == 1 ? step : step / 3;
+  const int slice = job.passes == 1 ? step : step / 2;
   const int k = (slice * 8 + vector % 8) * per_vector;
   uint4 read[RepackGrid::rows / 16];
   // Away from a row's ends, the aligned vectors hold nothing but its elements.
@@ -67,8 +59,9 @@ TILEWRIGHT_DEVICE void repack_block(const RepackGrid& grid, unsigned block) {
   } else {
     TILEWRIGHT_UNROLL
     for (int i = 0; i < RepackGrid::rows / 16; ++i) {
-      read[i] = read_vector<element_bytes>(source, batch, top + 16 * i, source.rows, k,
-                                           {k, 0, source.depth, step - slice * job.passes});
+      read[i] =
+          read_vector<element_bytes>(source, batch, top + 16 * i, source.rows, k,
+                                     {slice * 8 * per_vector, 0, source.depth, step - slice * job.passes});
     }
   }
   TILEWRIGHT_UNROLL

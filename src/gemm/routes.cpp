@@ -7,8 +7,8 @@ namespace {
 
 struct Side {
   const OperandTraits& operand;
-  int rows, tile, batches;
-  bool rows_are_split;
+  int rows, batches;
+  bool takes_mn_major;
 };
 
 // Rows of a copy start on 128 bytes. Those of 4- and 6-bit elements are also whole steps of any kernel.
@@ -22,7 +22,7 @@ std::int64_t padded_bytes(std::int64_t elements, int bits) {
 OperandPlan route_elements(const Rules& rules, const KernelConfig& cfg, const Traits& traits,
                            const Side& side) {
   const bool k_major_works = traits.grouping != Grouping::depth;
-  const bool mn_major_works = cfg.reads_mn_major(side.tile) && !side.rows_are_split;
+  const bool mn_major_works = side.takes_mn_major;
   const bool fma = cfg.form == Form::fma;  // it converts only element by element
   if (traits.math == Math::narrow && !takes_narrow(cfg) && side.operand.type != TILEWRIGHT_BF16) {
     return {.route = fma || !k_major_works || traits.k == 0 ? Route::gathered : Route::direct,
@@ -65,10 +65,11 @@ std::string_view route_operands(Plan& plan, const Traits& traits) {
   const KernelConfig& cfg = plan.kernel->config;
   const Rules& rules = rules_of(plan.kernel->family);
   const bool odd_halves = traits.swiglu && traits.columns() % 8 != 0;  // the second starts off 16 bytes
-  plan.a =
-      route_operand(rules, cfg, traits,
-                    {traits.a, traits.m, cfg.tile_m, traits.a_batches, traits.grouping == Grouping::rows});
-  plan.b = route_operand(rules, cfg, traits, {traits.b, traits.n, cfg.tile_n, traits.b_batches, odd_halves});
+  const bool a_mn_major =
+      (cfg.reads_mn_major(cfg.tile_m) || cfg.transposes_a()) && traits.grouping != Grouping::rows;
+  const bool b_mn_major = cfg.reads_mn_major(cfg.tile_n) && !odd_halves;
+  plan.a = route_operand(rules, cfg, traits, {traits.a, traits.m, traits.a_batches, a_mn_major});
+  plan.b = route_operand(rules, cfg, traits, {traits.b, traits.n, traits.b_batches, b_mn_major});
   for (const OperandPlan* operand : {&plan.a, &plan.b}) {
     if (operand->route == Route::gathered && !rules.gathers(cfg))
       return "it cannot read an operand where it lies, and no copy in a workspace can be had";
@@ -109,6 +110,8 @@ void lay_out_workspace(Plan& plan) {
     plan.partials_offset = take(blocks * cfg.tile_m * cfg.tile_n * 4);
     plan.flags_offset = take(blocks * cfg.consumers * 4 * 8);
   }
+  if (const Schedule& s = plan.schedule; s.sliced)
+    plan.partials_offset = take(slice_pitch(s) * s.m * s.batch * 4);
   plan.workspace_bytes = end == 0 ? 0 : end + workspace_alignment;
 }
 

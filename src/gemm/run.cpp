@@ -93,7 +93,22 @@ class Preparation {
 
 // `readers` clusters read each tile of one of the operand's matrices.
 void advise_cache(Operand& operand, const Schedule& schedule, int readers) {
-  operand.streamed = readers == 1 && operand.batches == schedule.batch;
+  operand.streamed = readers == 1 && (schedule.sliced || operand.batches == schedule.batch);
+}
+
+// Points the product at `target` for its bare sums, and returns the job of making D from them.
+SliceSum divert_to_slices(Arguments& arguments, void* target) {
+  const Schedule& s = arguments.schedule;
+  const std::int64_t pitch = slice_pitch(s);
+  const std::int32_t type = arguments.a.type == TILEWRIGHT_INT8 ? TILEWRIGHT_INT32 : TILEWRIGHT_F32;
+  const SliceSum job{
+      {target, pitch, 1, pitch * s.m, type, 4}, s.batch, s.m, arguments.epilogue, arguments.dependent};
+  Epilogue& bare = arguments.epilogue = {};
+  bare.d = job.sums;
+  bare.alpha = 1;
+  bare.columns = s.n;
+  bare.plain = true;
+  return job;
 }
 
 }  // namespace
@@ -126,7 +141,11 @@ void run(const Plan& plan, const Problem& problem, const Device& device, const t
                           reinterpret_cast<std::uint64_t*>(workspace + plan.flags_offset), next_ticket()};
   }
   Preparation(kernel.config, device, workspace, options.stream).prepare(arguments, plan);
-  (device.simulated() ? kernel.simulated : kernel.native)(arguments, functor, options.stream);
+  const Launcher multiply = device.simulated() ? kernel.simulated : kernel.native;
+  if (!s.sliced) return multiply(arguments, functor, options.stream);
+  const SliceSum job = divert_to_slices(arguments, workspace + plan.partials_offset);
+  multiply(arguments, functor, options.stream);
+  device.services().add_slices(job, options.stream);
 }
 
 }  // namespace tilewright::gemm_detail

@@ -1,5 +1,6 @@
 #include "gemm/helper_kernels.hpp"
 #include "gemm/repack.hpp"
+#include "gemm/slice_sum.hpp"
 
 namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 
@@ -9,6 +10,7 @@ __global__ void stand_in() {}
 const Services& services() {
   static const Services table{launch_repack,
                               launch_repack_bits,
+                              launch_add_slices,
                               launch_quantize,
                               launch_quantize_vectors,
                               launch_dequantize,

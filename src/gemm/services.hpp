@@ -7,7 +7,7 @@
 namespace tilewright::gemm_detail {
 
 // Copies `source` to rows of `row_bytes` (a multiple of 64) with K contiguous, and zeros after each row's
-// end. Operands that are split for tf32x3 come out with their three passes side by side.
+// end. Operands that are split for tf32x3 come out twice as long.
 struct Repack {
   Operand source;
   void* target;  // null: no job
@@ -15,9 +15,18 @@ struct Repack {
   int passes;
 };
 
+// Makes D from the sums that a product has left for each slice of K.
+struct SliceSum {
+  View sums;  // (rows, columns, slice), f32 or int32
+  int slices, rows;
+  Epilogue epilogue;  // without SwiGLU
+  bool dependent;
+};
+
 struct Services {
   void (*repack)(const Repack& first, const Repack& second, bool dependent, void* stream);
   void (*repack_bits)(const Repack& job, bool dependent, void* stream);  // for elements of 4 and 6 bits
+  void (*add_slices)(const SliceSum& job, void* stream);
   void (*quantize)(const QuantizeJob& job, void* stream);
   // Writes the narrow operand, its scales and any f32 scale, which is one for each matrix.
   void (*quantize_vectors)(const Conversion& job, void* stream);

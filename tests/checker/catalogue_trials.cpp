@@ -46,6 +46,15 @@ const Form forms[] = {
      [](Trial&, Spec& s, Tile t) { resize(s, t.m + 1, 75, 7 * t.k, 3), add_block_scales(s); }},
     {"@cluster=1x2,transpose=0", 2,
      [](Trial&, Spec& s, Tile t) { resize(s, 24, t.n + 8, 2 * t.k, 2), s.d.type = TILEWRIGHT_F32; }},
+    {"@cluster=2x2,transpose=0", 4, [](Trial&, Spec& s, Tile t) { resize(s, t.m + 8, t.n + 8, 9 * t.k); }},
+    // A plain D by columns, and one in unaligned rows.
+    {"@cluster=1x1,transpose=1", 1, [](Trial&, Spec& s, Tile t) { resize(s, 2 * t.n, 24, t.k); }},
+    {"@cluster=1x1,transpose=0", 1,
+     [](Trial&, Spec& s, Tile t) { resize(s, 19, t.n + 70, t.k), s.d.padding = 1; }},
+    // An A along M, for more steps than any ring that reads it through registers has stages.
+    {"@cluster=1x1,transpose=0", 1,
+     [](Trial&, Spec& s, Tile t) { resize(s, 16, 8, 7 * t.k), s.a.column_major = true; }},
+    {"@slices=3", 3, [](Trial&, Spec& s, Tile t) { resize(s, 9, 22, 5 * t.k), s.beta = 1; }},
     {"@streamk=1", 2, [](Trial&, Spec& s, Tile t) { resize(s, 19, 24, 7 * t.k, 3); }},
     {"@streamk=1", 4, [](Trial&, Spec& s, Tile t) { resize(s, 19, 24, 9 * t.k, 1); }},
     {"@split=2", 2,

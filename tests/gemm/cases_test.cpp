@@ -117,8 +117,9 @@ TEST(Cases, BetaFinishesOnEveryScheduleAndClusterShape) {
   Trial trial = trial_of(plain_spec(136, 264, 576));
   trial.spec.beta = 0.5F;
   trial.spec.c_is_d = true;
-  const auto trials = on_every_kernel(
-      trial, {"@cluster=1x1,split=1,streamk=0", "@cluster=2x1", "@cluster=1x2", "@split=3", "@streamk=1"});
+  const auto trials =
+      on_every_kernel(trial, {"@cluster=1x1,split=1,streamk=0", "@cluster=2x1", "@cluster=1x2",
+                              "@cluster=2x2", "@split=3", "@streamk=1", "@slices=4"});
   EXPECT_GE(trials.size(), 5U);
   for (const Trial& each : trials) EXPECT_RIGHT(each);
 }
@@ -138,7 +139,7 @@ TEST(Cases, OnesSplitAlongARaggedDepthSumToExactlyK) {
       const View view = before.view(role);
       for (std::int64_t i = 0; i < size_of(view); ++i) store(view.matrix, index_of(view, i), 1);
     }
-    for (const Trial& trial : on_every_kernel(ones, {"@split=7", "@streamk=1"})) {
+    for (const Trial& trial : on_every_kernel(ones, {"@split=7", "@streamk=1", "@slices=19"})) {
       EXPECT_THAT(values_of(run_once(trial, before), Role::d, 0, 2), testing::Each(depth)) << describe(trial);
       ++splits;
     }
@@ -171,8 +172,50 @@ TEST(Cases, EveryWayToDStopsAtTheEdgesOfItsTile) {
   group_ends.spec.activation = TILEWRIGHT_GELU;
   wide.spec.d.type = general.spec.bias.type = TILEWRIGHT_F32;
   wide.spec.alpha = 0.5F;
-  for (const Trial& way : {plain, group_ends, unaligned, odd, wide, general}) {
+  Trial by_columns = trial_of(plain_spec(24, 297, 16)), ragged_columns = plain;
+  by_columns.spec.d.column_major = ragged_columns.spec.d.column_major = true;
+  by_columns.spec.alpha = 0.5F;
+  for (const Trial& way : {plain, group_ends, unaligned, odd, wide, general, by_columns, ragged_columns}) {
     for (const Trial& trial : on_every_kernel(way, {"@transpose=0"})) EXPECT_RIGHT(trial);
+  }
+}
+
+// An odd pitch starts the rows at every place in 16 bytes. The widths end around a vector and a store buffer.
+TEST(Cases, RowsOfDMayStartAndEndAnywhere) {
+  for (const int n : {2, 7, 8, 9, 63, 64, 65, 71, 129, 263}) {
+    Trial trial = trial_of(plain_spec(19, n, 16));
+    trial.spec.d.padding = 1;
+    for (const Trial& each : on_every_kernel(trial, {"@transpose=0"})) {
+      if (each.kernel.starts_with("sm90_16bit")) {
+        EXPECT_RIGHT(each);
+      }
+    }
+  }
+}
+
+TEST(Cases, ThreeTf32ProductsTreatInfinitiesAsF32Does) {
+  if (!is_built({TILEWRIGHT_F32, TILEWRIGHT_PRECISION_TF32X3})) GTEST_SKIP();
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  // The low parts of the finite ones are zero, positive and negative.
+  const std::vector<double> values = {infinity, -infinity, NAN, 0, 1, 1 + 0x1p-20, -1 + 0x1p-20, 0x1p60};
+  Trial trial =
+      trial_of(plain_spec(std::ssize(values), std::ssize(values), 1, TILEWRIGHT_F32, TILEWRIGHT_F32));
+  trial.spec.precision = TILEWRIGHT_PRECISION_TF32X3;
+  const Operands before = inputs_of(trial);
+  for (int i = 0; i < std::ssize(values); ++i) {
+    store(before.problem().a, {0, i, 0}, values[i]);
+    store(before.problem().b, {0, 0, i}, values[i]);
+  }
+  for (const Trial& each : on_every_kernel(trial)) {
+    const Operands after = run_once(each, before);
+    for (int i = 0; i < std::ssize(values); ++i) {
+      const std::vector<double> row = values_of(after, Role::d, 0, i);
+      for (int j = 0; j < std::ssize(values); ++j) {
+        EXPECT_THAT(static_cast<float>(row[j]),
+                    testing::NanSensitiveFloatEq(static_cast<float>(values[i] * values[j])))
+            << values[i] << " x " << values[j] << " on " << each.kernel;
+      }
+    }
   }
 }
 

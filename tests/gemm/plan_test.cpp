@@ -77,6 +77,14 @@ TEST(Plan, RepacksOnlyTheOperandThatNeedsIt) {
   EXPECT_EQ(bytes, plan.workspace_bytes);
 }
 
+TEST(Plan, SlicesALongDepthUnderFewTilesUnlessToldNotToShare) {
+  Trial trial = full_card_trial(256, 256, 65536);
+  const GemmPlan plan = plan_of(trial);
+  EXPECT_THAT(plan.explanation, HasSubstr("A second kernel adds up"));
+  trial.kernel = plan.kernel.substr(0, plan.kernel.find('@')) + "@streamk=0";
+  EXPECT_EQ(plan_of(trial).workspace_bytes, 0U);
+}
+
 TEST(Plan, SaysWhenNothingRuns) {
   const GemmPlan plan = plan_of(full_card_trial(0, 8, 8));
   EXPECT_EQ(plan.kernel, "none");

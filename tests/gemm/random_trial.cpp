@@ -224,8 +224,10 @@ std::string draw_choices(Dice& dice) {
     text += ",streamk=1";
   } else if (dice.chance(0.35)) {
     text += fmt::format(",split={}", dice.between(2, 8));
+  } else if (dice.chance(0.25)) {
+    text += fmt::format(",slices={}", dice.between(2, 40));
   }
-  if (dice.chance(0.5)) text += dice.one_of({",cluster=1x1", ",cluster=2x1", ",cluster=1x2"});
+  if (dice.chance(0.5)) text += dice.one_of({",cluster=1x1", ",cluster=2x1", ",cluster=1x2", ",cluster=2x2"});
   if (dice.chance(0.6)) text += dice.one_of({",transpose=0", ",transpose=0", ",transpose=1"});
   if (dice.chance(0.3)) {
     text += dice.one_of({",band=", ",columnband="});
@@ -347,7 +349,8 @@ Trial RandomTrials::draw(std::int64_t number) const {
   // Choices outlast several problems, or those that few problems allow would hardly ever run.
   for (;;) {
     trial.kernel = served.kernel + draw_choices(dice);
-    trial.has_workspace = trial.kernel.find("streamk=1") != std::string::npos || dice.chance(0.7);
+    trial.has_workspace = trial.kernel.find("streamk=1") != std::string::npos ||
+                          trial.kernel.find("slices") != std::string::npos || dice.chance(0.7);
     for (int attempt = 0; attempt < 20; ++attempt) {
       draw_problem(dice, sms, arithmetic, trial);
       if (!is_accepted(trial)) continue;

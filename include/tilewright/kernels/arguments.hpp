@@ -8,9 +8,9 @@
 
 namespace tilewright::gemm_detail {
 
-// What becomes of an f32 element on its way to the tensor cores. For tf32x3, x = high + low, and the three
-// steps of a slice of K multiply (low, high), (high, low) and (high, high).
-enum class Rounding : std::int32_t { none, tf32, split_a, split_b };
+// What becomes of an f32 element on its way to the tensor cores. For tf32x3, x = high + low. A step then
+// covers half as much of K: its first half holds the high parts, and its second the low ones.
+enum class Rounding : std::int32_t { none, tf32, split };
 
 // The bits of one element; 0 for a value that is no tilewright_type.
 TILEWRIGHT_HOST_DEVICE constexpr int bits_of(std::int32_t type) {
@@ -77,6 +77,7 @@ struct Epilogue {
   bool plain;                   // only alpha and the uniform scales apply
   bool in_place;                // D is 16-bit in contiguous rows, with the features of sm90/in_place.hpp
   bool tma_store;               // D is 16-bit, with contiguous rows at multiples of 16 bytes
+  bool tma_columns;             // the same of its columns, which are whole 16 bytes; and the product is plain
   bool streamed;                // D is too large to stay in L2, so it should not displace the operands
 };
 

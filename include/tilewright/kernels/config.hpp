@@ -13,7 +13,7 @@ enum class Math : std::uint8_t {
   bits16,  // bf16 or f16
   f32,     // on the FMA units
   tf32,
-  tf32x3,  // three steps for each slice of K, and every step's sum moves into f32
+  tf32x3,  // three products of high and low parts, and every step's sum moves into f32
   int8,
   fp8,       // e4m3 or e5m2 on either side; every step's sum moves into f32, times its block scales
   fp8_fast,  // sums stay in the tensor core
@@ -74,7 +74,15 @@ struct KernelConfig {
   TILEWRIGHT_HOST_DEVICE constexpr int slab_k(int bits) const {
     return tile_k() * bits > 8 * step_bytes ? 8 * step_bytes / bits : tile_k();
   }
-  TILEWRIGHT_HOST_DEVICE constexpr int passes() const { return math == Math::tf32x3 ? 3 : 1; }
+  TILEWRIGHT_HOST_DEVICE constexpr int passes() const { return math == Math::tf32x3 ? 2 : 1; }
+  // Which quarter of A's step, and which of B's, each MMA takes. For tf32x3 the small products come first.
+  TILEWRIGHT_HOST_DEVICE constexpr int mmas_per_step() const { return math == Math::tf32x3 ? 6 : 4; }
+  TILEWRIGHT_HOST_DEVICE constexpr int quarter_of_a(int mma) const {
+    return math == Math::tf32x3 ? mma % 2 + (mma / 2 == 0 ? 2 : 0) : mma;
+  }
+  TILEWRIGHT_HOST_DEVICE constexpr int quarter_of_b(int mma) const {
+    return math == Math::tf32x3 ? mma % 2 + (mma / 2 == 1 ? 2 : 0) : mma;
+  }
   TILEWRIGHT_HOST_DEVICE constexpr bool promotes() const { return math == Math::fp8 || math == Math::tf32x3; }
   TILEWRIGHT_HOST_DEVICE constexpr bool widens() const {
     return math == Math::narrow || math == Math::narrow_fp4;
@@ -109,14 +117,27 @@ struct KernelConfig {
   // The warpgroups that work on one tile.
   TILEWRIGHT_HOST_DEVICE constexpr int team() const { return pingpong() ? 1 : consumers; }
 
-  // With more than 128 sums a thread has registers only for the plain epilogue, through TMA.
+  // With more than 128 sums a thread has registers only for the plain epilogue, into 16-bit rows.
   TILEWRIGHT_HOST_DEVICE constexpr bool plain_only() const {
     return !portable() && form != Form::tensor_memory && tile_m * tile_n > 128 * 128 * team();
+  }
+
+  // It can store the sums of slices of K, for a second kernel to add up.
+  TILEWRIGHT_HOST_DEVICE constexpr bool takes_slices() const {
+    return (form == Form::cooperative || form == Form::pingpong) && !plain_only();
+  }
+  // It is as quick with a D that lies by columns, so a transposed product can lay the tile's width along M.
+  TILEWRIGHT_HOST_DEVICE constexpr bool stores_columns() const {
+    return takes_slices() && element_bytes() < 4 && math != Math::int8;
   }
 
   // wgmma and ldmatrix transpose only 16-bit types, in whole swizzle rows. The FMA kernels take any.
   TILEWRIGHT_HOST_DEVICE constexpr bool reads_mn_major(int tile) const {
     return form == Form::fma || (math == Math::bits16 && tile % 64 == 0);
+  }
+  // An MN-major A can also reach wgmma through registers.
+  TILEWRIGHT_HOST_DEVICE constexpr bool transposes_a() const {
+    return math == Math::tf32 && form == Form::cooperative;
   }
   // Columns of B that share one staged block scale.
   TILEWRIGHT_HOST_DEVICE constexpr int scale_span() const { return swapped() || portable() ? 1 : 64; }

@@ -11,7 +11,7 @@ namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 // The elements of K that one step covers: `first` and those after it. Outside [begin, end) they are zero.
 struct Slice {
   int first, begin, end;
-  int pass;
+  int pass;  // for tf32x3, which half of them
 };
 
 // A group's last slice is moved back to end where the group does, so that the copy engine can clip it at
@@ -23,27 +23,27 @@ TILEWRIGHT_DEVICE Slice slice_of(const Schedule& schedule, const Work& work, int
   return {first, begin, work.k_end, step % passes};
 }
 
-TILEWRIGHT_DEVICE std::uint32_t round_for_pass(std::uint32_t bits, Rounding rounding, int pass) {
-  const float whole = __uint_as_float(bits);
-  const tfloat32_t rounded(whole);
-  if (rounding == Rounding::tf32) return rounded.bits;
+// One of the two tf32 parts of an f32.
+TILEWRIGHT_DEVICE std::uint32_t part_of(std::uint32_t bits, bool low) {
+  // An infinity must meet only the other side's high part: times the low one, it would give NaN or flip its
+  // sign. So it is a low part itself, and its high part keeps just the sign, for the other side's infinity.
+  if ((bits & 0x7F800000) == 0x7F800000)
+    return low ? tfloat32_t(__uint_as_float(bits)).bits : (bits & 0x80000000) | __float_as_uint(1.0F);
+  const std::uint32_t rounded = tfloat32_t(__uint_as_float(bits)).bits;
   // Just below the largest f32, rounding up would give infinity.
-  const bool overflows = (rounded.bits & 0x7FFFFFFF) == 0x7F800000;
-  const std::uint32_t high = overflows ? bits & 0xFFFFE000 : rounded.bits;
-  if (pass == 2) return high;
-  // Only the last pass sees an infinity: times the other side's low part, it would give NaN or flip its sign.
-  if ((high & 0x7F800000) == 0x7F800000) return 0;
-  const bool low = pass == (rounding == Rounding::split_a ? 0 : 1);
-  return low ? tfloat32_t(whole - __uint_as_float(high)).bits : high;
+  const std::uint32_t high = (rounded & 0x7FFFFFFF) == 0x7F800000 ? bits & 0xFFFFE000 : rounded;
+  return low ? tfloat32_t(__uint_as_float(bits) - __uint_as_float(high)).bits : high;
 }
 
-// Elements k, k + 1, ... of one row. Rows from `row_end` on are zero.
+// What a step holds at k, k + 1, ... of one row. Rows from `row_end` on are zero.
 template <int element_bytes>
 TILEWRIGHT_DEVICE uint4 read_vector(const Operand& operand, int batch, int row, int row_end, int k,
                                     const Slice& slice) {
   using Element = uint_bit_t<8 * element_bytes>;
   constexpr int per_word = 4 / element_bytes;
   std::uint32_t words[4] = {};
+  const bool split = element_bytes == 4 && operand.rounding == Rounding::split, low = k - slice.first >= 16;
+  if (split) k += 16 * (slice.pass - int{low});
   std::int64_t offset = batch * operand.batch_stride + row * operand.row_stride + k * operand.k_stride;
   const int end = row < row_end ? slice.end : slice.begin;
   TILEWRIGHT_UNROLL
@@ -54,7 +54,8 @@ TILEWRIGHT_DEVICE uint4 read_vector(const Operand& operand, int batch, int row, 
   }
   if (element_bytes == 4 && operand.rounding != Rounding::none) {
     TILEWRIGHT_UNROLL
-    for (std::uint32_t& word : words) word = round_for_pass(word, operand.rounding, slice.pass);
+    for (std::uint32_t& word : words)
+      word = split ? part_of(word, low) : tfloat32_t(__uint_as_float(word)).bits;
   }
   return {words[0], words[1], words[2], words[3]};
 }

@@ -7,7 +7,9 @@
 
 namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 
-template <class Sums>
+// A vector's registers are neighbours, which fixes the bank of each sum. With `crossed` that is not the bank
+// of the MMA result that is added to it: an FMA whose three operands share one takes a cycle longer.
+template <class Sums, bool crossed = false>
 class PartialSums {
   using Sum = typename Sums::value_type;
   static constexpr int vectors = decltype(size(Sums{}))::value / 4;
@@ -21,7 +23,7 @@ class PartialSums {
     Vector<Sum, 4>* to = vectors_of(slot_);
     TILEWRIGHT_UNROLL
     for (int i = 0; i < vectors; ++i) {
-      to[32 * i] = {{sums(4 * i), sums(4 * i + 1), sums(4 * i + 2), sums(4 * i + 3)}};
+      to[32 * i] = {{sums(index(i, 0)), sums(index(i, 1)), sums(index(i, 2)), sums(index(i, 3))}};
     }
     __syncwarp();  // the release below must cover every lane's stores
     if (lane() == 0) arch::store_release_gpu(partials_.flags + slot_, partials_.ticket);
@@ -57,10 +59,11 @@ class PartialSums {
       if (i > 0 && i % 16 == 0) __syncwarp();  // ptxas would start more loads than it has registers for
       const Vector<Sum, 4> theirs = from[32 * i];
       TILEWRIGHT_UNROLL
-      for (int j = 0; j < 4; ++j) sums(4 * i + j) = add_sums(sums(4 * i + j), theirs.at[j]);
+      for (int j = 0; j < 4; ++j) sums(index(i, j)) = add_sums(sums(index(i, j)), theirs.at[j]);
     }
   }
 
+  TILEWRIGHT_DEVICE static int index(int vector, int j) { return 4 * vector + (j ^ int{crossed}); }
   TILEWRIGHT_DEVICE static int lane() { return static_cast<int>(threadIdx.x % 32); }
 
   // This lane's first vector. A slot is (lane, vector), so that each access of the warp is contiguous.

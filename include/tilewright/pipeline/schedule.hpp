@@ -30,13 +30,15 @@ struct Schedule {
   int tile_m, tile_n;  // likewise
   int tile_k;
   int passes;                       // steps spent on each tile_k of K
-  int cluster_m, cluster_n, split;  // at most one is above 1, and the first two are at most 2
+  int cluster_m, cluster_n, split;  // the first two are at most 2, and both are 1 with a split
   int tiles_m, tiles_n;             // cluster tiles in one matrix; with groups of rows, tiles_m is not used
   // A band is this many tile rows, walked column by column, so that the tiles in flight share operands in L2.
   int band;
   bool band_of_columns;  // the same with rows and columns exchanged
   // Every other wave walks K backward, and so starts on what the wave before has just left in L2.
   bool reverses;
+  // The matrices of the batch are parts of one product's K range. A second kernel adds them up.
+  bool sliced;
   int workers;
   // Tiles below this number go to workers whole, in turn. The steps of the rest are laid end to end, and
   // each worker takes `share` of them (stream-K).
@@ -46,10 +48,13 @@ struct Schedule {
   const std::int32_t* offsets;
 
   // These follow from the rest, and only the first two hold with groups.
-  Divisor by_cluster, by_split;
+  Divisor by_cluster, by_parts;
   Divisor by_matrix, by_band;       // their cluster tiles
   Divisor by_width, by_last_width;  // of a band
   Divisor by_steps, by_share;
+
+  // Of a whole tile's K range.
+  TILEWRIGHT_HOST_DEVICE constexpr int parts() const { return sliced ? batch : split; }
 };
 
 // A range of one tile's steps, for one block.

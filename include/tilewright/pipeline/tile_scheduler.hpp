@@ -1,5 +1,5 @@
-// Hands a block its work, one range of one tile at a time: dense, batched, grouped, split or stream-K.
-// It is run by whole warps; every warp that runs it sees the same sequence.
+// Hands a block its work, one range of one tile at a time: dense, batched, grouped, split, sliced or
+// stream-K. It is run by whole warps; every warp that runs it sees the same sequence.
 #pragma once
 
 #include <tilewright/pipeline/group_cursor.hpp>
@@ -21,7 +21,7 @@ TILEWRIGHT_DEVICE Seat find_seat(const Schedule& schedule) {
   const int worker = schedule.by_cluster.divide(block);
   const int rank = block - worker * cluster_blocks(schedule);
   if (schedule.split > 1) return {worker, rank, 0, 0, rank};
-  return schedule.cluster_m > 1 ? Seat{worker, rank, rank, 0, 0} : Seat{worker, rank, 0, rank, 0};
+  return schedule.cluster_m > 1 ? Seat{worker, rank, rank & 1, rank >> 1, 0} : Seat{worker, rank, 0, rank, 0};
 }
 
 class TileScheduler {
@@ -29,6 +29,8 @@ class TileScheduler {
   TILEWRIGHT_DEVICE TileScheduler(const Schedule& schedule, Seat seat)
       : schedule_(schedule), seat_(seat), tile_(seat.worker) {}
 
+  // A kernel that never gets slices saves a register by saying so.
+  template <bool takes_slices = false>
   TILEWRIGHT_DEVICE Work next() {
     const Schedule& s = schedule_;
     Work work{0, 0, 0, s.m, 0, s.k, 0, Work::finished, 0};
@@ -56,8 +58,8 @@ class TileScheduler {
 
     if (work.steps == Work::finished) {
       const int steps = steps_of(work.k_end - work.k_begin);
-      const int each = s.by_split.divide(steps + s.split - 1);
-      work.first_step = min(steps, each * seat_.part);
+      const int each = s.by_parts.divide(steps + (takes_slices ? s.parts() : s.split) - 1);
+      work.first_step = min(steps, each * (takes_slices && s.sliced ? work.batch : seat_.part));
       work.steps = min(each, steps - work.first_step);
     }
     return work;

@@ -29,16 +29,18 @@ class MmaSyncLoop {
   template <class Sums>
   TILEWRIGHT_DEVICE static void accumulate(const Arguments& arguments, const Work& work, Sums& sums) {
     if constexpr (is_explained) name_ring(arguments);
-    const int ahead = arguments.stages - 1;
+    const int ahead = __shfl_sync(0xFFFFFFFF, arguments.stages - 1, 0);  // or each step waits to read it anew
     const int warpgroup = __shfl_sync(0xFFFFFFFF, static_cast<int>(threadIdx.x / 128), 0);
+    const int whole_steps = Slot::count_whole_steps(arguments, work);
     int slot = 0;  // holds `step`; the one before it receives `step + ahead`
     TILEWRIGHT_NO_UNROLL
     for (int step = -ahead; step < work.steps; ++step) {
       if (step >= 0) await_oldest_slot(ahead);
-      const auto take_turn = [&](bool fills) {
+      const auto take_turn = [&](bool fills) __attribute__((always_inline)) {
         if (fills) {
           if (step + ahead < work.steps)
-            Slot(slot == 0 ? ahead : slot - 1).fill(arguments, work, work.first_step + step + ahead);
+            Slot(slot == 0 ? ahead : slot - 1)
+                .fill(arguments, work, work.first_step + step + ahead, whole_steps);
           cp_async_fence();  // also without copies, so that the count of groups in flight stays `ahead`
         } else if (step >= 0) {
           add_step(arguments, Slot(slot), sums);
@@ -160,11 +162,22 @@ class MmaSyncLoop {
       copy(load_a, read_a.partition_S(a_tile)(_, _, k), read_a.retile_D(a)(_, _, k));
       copy(load_b, read_b.partition_S(b_tile)(_, _, k), read_b.retile_D(b)(_, _, k));
     };
-    read(0);
-    TILEWRIGHT_UNROLL
-    for (int k = 0; k < size<2>(a); ++k) {
-      if (k + 1 < size<2>(a)) read(k + 1);
-      gemm(mma, a(_, _, k), b(_, _, k), sums);
+    if constexpr (cfg.math == Math::tf32x3) {
+      TILEWRIGHT_UNROLL
+      for (int high = 0; high < 2; ++high) {  // there are no registers for all quarters at once
+        constexpr KernelConfig here = cfg;    // device code cannot call a member of the static one
+        read(high), read(high + 2);
+        TILEWRIGHT_UNROLL
+        for (int i = high; i < here.mmas_per_step(); i += 2)
+          gemm(mma, a(_, _, here.quarter_of_a(i)), b(_, _, here.quarter_of_b(i)), sums);
+      }
+    } else {
+      read(0);
+      TILEWRIGHT_UNROLL
+      for (int k = 0; k < size<2>(a); ++k) {
+        if (k + 1 < size<2>(a)) read(k + 1);
+        gemm(mma, a(_, _, k), b(_, _, k), sums);
+      }
     }
   }
 };

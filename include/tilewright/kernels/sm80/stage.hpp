@@ -27,16 +27,20 @@ struct LinedTile {
                        composition(Swizzle<3, 4 - element_bytes / 2, 3>{}, Plain{}));
   }
 
+  // shared (per_vector, round): a thread's vector of every lines_at_once-th line
+  TILEWRIGHT_DEVICE static auto vectors_of(unsigned char* storage, int thread) {
+    return local_tile(view<uint_bit_t<8 * element_bytes>, false>(storage),
+                      Shape<Int<lines_at_once>, Int<per_vector>>{},
+                      make_coord(_, thread % 8))(thread / 8, _, _);
+  }
+
   // Whatever lies outside the operand or the slice becomes zero.
   template <class RowOf>
   TILEWRIGHT_DEVICE static void fill(unsigned char* storage, const Operand& operand, int batch,
                                      const Slice& slice, RowOf row_of) {
     const int thread = thread_here();
     const int along = thread % 8 * per_vector;
-    // shared (per_vector, round): this thread's vector of every lines_at_once-th line
-    const auto mine =
-        local_tile(view<uint_bit_t<8 * element_bytes>, false>(storage),
-                   Shape<Int<lines_at_once>, Int<per_vector>>{}, make_coord(_, thread % 8))(thread / 8, _, _);
+    const auto mine = vectors_of(storage, thread);
     if (operand.gathered) {
       TILEWRIGHT_NO_UNROLL
       for (int round = 0; round < rows / lines_at_once; ++round) {
@@ -69,6 +73,36 @@ struct LinedTile {
   }
 };
 
+// The short way to fill a LinedTile, which holds where all its rows exist and lie evenly spaced, for every
+// step but K's last. The long way takes a warp more time than a step's MMAs do on a large card.
+template <KernelConfig cfg, int rows>
+class WholeTile {
+  using Lined = LinedTile<cfg, rows>;
+
+ public:
+  TILEWRIGHT_DEVICE static bool serves(const Operand& operand, int top) {
+    return !operand.gathered && top <= operand.rows - rows;
+  }
+
+  TILEWRIGHT_DEVICE static void fill(unsigned char* storage, const Operand& operand, int batch, int top,
+                                     int k) {
+    const int thread = thread_here();
+    const auto mine = Lined::vectors_of(storage, thread);
+    const bool mn_major = cfg.reads_mn_major(rows) && operand.mn_major;
+    const std::int64_t pitch = (mn_major ? operand.k_stride : operand.row_stride) * Lined::element_bytes;
+    const std::int64_t next_piece = mn_major ? 128 - 64 * pitch : 0;  // from below a piece's last line
+    const char* from = static_cast<const char*>(operand.data) + ((mn_major ? k : top) + thread / 8) * pitch +
+                       (batch * operand.batch_stride + (mn_major ? top : k)) * Lined::element_bytes +
+                       thread % 8 * 16;
+    TILEWRIGHT_UNROLL
+    for (int line = 0; line < rows; line += Lined::lines_at_once) {
+      if (line > 0 && line % 64 == 0) from += next_piece;
+      arch::cp_async<16>(arch::shared_address(&mine(0, line / Lined::lines_at_once)), from);
+      from += Lined::lines_at_once * pitch;
+    }
+  }
+};
+
 template <KernelConfig cfg>
 class RingSlot {
   using TileA = LinedTile<cfg, cfg.tile_m>;
@@ -94,18 +128,32 @@ class RingSlot {
     return make_tensor(make_smem_ptr(scales() + cfg.tile_m), Layout<Extents, Stride<_0, _1>>{});
   }
 
+  // The steps below this number take the short way.
+  TILEWRIGHT_DEVICE static int count_whole_steps(const Arguments& arguments, const Work& work) {
+    const Schedule& s = arguments.schedule;
+    const bool whole = s.grouping != Grouping::depth && s.tile_n == cfg.tile_n &&
+                       WholeTile<cfg, cfg.tile_m>::serves(arguments.a, work.row) &&
+                       WholeTile<cfg, cfg.tile_n>::serves(arguments.b, work.column);
+    return whole ? s.k / cfg.tile_k() * cfg.passes() : 0;
+  }
+
   // Called by the whole block. The slot is full after a cp.async wait and a barrier.
-  TILEWRIGHT_DEVICE void fill(const Arguments& arguments, const Work& work, int step) const {
-    Slice slice = slice_of<cfg.tile_k(), cfg.passes()>(arguments.schedule, work, step);
-    // A repacked operand holds the passes of each slice one after the other.
-    const auto slice_for = [&](const Operand& operand) {
-      const int first = step * cfg.tile_k();
-      return cfg.passes() == 1 || operand.gathered ? slice : Slice{first, first, operand.depth, 0};
-    };
+  TILEWRIGHT_DEVICE void fill(const Arguments& arguments, const Work& work, int step, int whole_steps) const {
     const auto b_row = [&](int offset) { return b_row_of(arguments.schedule, work, offset); };
-    TileA::fill(a_, arguments.a, work.batch, slice_for(arguments.a),
-                [&](int offset) { return work.row + offset; });
-    TileB::fill(b_, arguments.b, work.batch, slice_for(arguments.b), b_row);
+    if (step < whole_steps) {
+      WholeTile<cfg, cfg.tile_m>::fill(a_, arguments.a, work.batch, work.row, step * cfg.tile_k());
+      WholeTile<cfg, cfg.tile_n>::fill(b_, arguments.b, work.batch, work.column, step * cfg.tile_k());
+    } else {
+      const Slice slice = slice_of<cfg.tile_k(), cfg.passes()>(arguments.schedule, work, step);
+      // A repacked operand holds its steps one after the other, however little of K each covers.
+      const auto slice_for = [&](const Operand& operand) {
+        const int first = step * cfg.tile_k();
+        return cfg.passes() == 1 || operand.gathered ? slice : Slice{first, first, operand.depth, 0};
+      };
+      TileA::fill(a_, arguments.a, work.batch, slice_for(arguments.a),
+                  [&](int offset) { return work.row + offset; });
+      TileB::fill(b_, arguments.b, work.batch, slice_for(arguments.b), b_row);
+    }
     if (cfg.math != Math::fp8 || arguments.block_scales_a.data == nullptr) return;
 
     // Rows outside the operands take the last row's scale: their sums are never stored.

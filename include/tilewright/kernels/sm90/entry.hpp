@@ -28,7 +28,8 @@ void launch_blocks(void (*kernel)(HopperParameters<Functor>), const Arguments& a
   encode_operand<cfg, cfg.tile_n, cfg.b_bits()>(parameters.b, parameters.arguments.b,
                                                 schedule.cluster_m > 1 || schedule.tile_n < cfg.tile_n,
                                                 schedule.grouping);
-  if (arguments.epilogue.tma_store) require(WarpStore<cfg.store_buffers()>::encode(parameters.d, arguments));
+  if (stores_by_tma<cfg>(arguments.epilogue))
+    require(WarpStore<cfg.store_buffers()>::encode(parameters.d, arguments));
 
   const int cluster = schedule.cluster_m * schedule.cluster_n * schedule.split;
   const LaunchConfig config{.grid = dim3(cluster * schedule.workers),

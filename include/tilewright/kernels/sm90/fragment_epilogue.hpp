@@ -55,10 +55,16 @@ class FragmentEpilogue {
       const bool in_pairs = e.plain | (e.columns % 2 == 0) | (work.column + cfg.tile_n <= e.columns);
       if (cfg.plain_only() || (e.in_place && in_pairs)) return run_in_place(sums, work, finisher.factor());
     }
+    if constexpr (built_in && cfg.stores_columns()) {
+      if (e.tma_columns) return run_by_columns(sums, work, finisher.factor());
+    }
     if constexpr (!cfg.plain_only()) {
       if constexpr (built_in && cfg.form != Form::fed_pingpong) {  // which has no registers for a third way
         if (e.plain && e.d.type == type_of_sums<Sum> && e.d.run >= 2 && e.columns % 2 == 0)
-          return store_unconverted(sums, work, finisher);
+          return store_unconverted<2>(sums, work, finisher);
+        if constexpr (cfg.transposes_a()) {  // its products are often transposed, to make B the left operand
+          if (e.plain && e.d.type == TILEWRIGHT_F32) return store_unconverted<1>(sums, work, finisher);
+        }
       }
       run_general(sums, work, finisher);
     }
@@ -117,11 +123,32 @@ class FragmentEpilogue {
     results.scale(factor);
     if constexpr (!cfg.plain_only()) {
       if (!e.plain) results.apply_features();
-      if (!store_.suits_tma(work, top_row(work, patches_m - 1) + 16, work.column + cfg.tile_n))
-        return store_each(sums, work);
     }
+    if (!store_.suits_tma(work, top_row(work, patches_m - 1) + 16, work.column + cfg.tile_n))
+      return store_each(sums, work);
     if (e.d.type == TILEWRIGHT_BF16) return store_all<bfloat16_t>(sums, work);
     store_all<half_t>(sums, work);
+  }
+
+  TILEWRIGHT_DEVICE void run_by_columns(Sums& sums, const Work& work, float factor) {
+    const Epilogue& e = arguments_.epilogue;
+    const int lane = fresh_lane();
+    InPlace(e, work, by_row_and_column(sums), coordinates(lane)).scale(factor);
+    const auto store_as = [&]<class T>(T /*type*/) {
+      TILEWRIGHT_UNROLL
+      for (int m = 0; m < patches_m; ++m) {
+        const auto put = [&](auto columns, int n) {
+          store_.template put_by_columns<T, decltype(columns)::value>(patch_at(sums, m, n),
+                                                                      patch_at(sums, m, n + 1), lane, work,
+                                                                      top_row(work, m), work.column + 32 * n);
+        };
+        TILEWRIGHT_UNROLL
+        for (int n = 0; 32 * n + 64 <= cfg.tile_n; n += 2) put(_64{}, n);
+        if constexpr (cfg.tile_n % 64 > 0) put(Int<cfg.tile_n % 64>{}, cfg.tile_n / 64 * 2);
+      }
+    };
+    if (e.d.type == TILEWRIGHT_BF16) return store_as(bfloat16_t{});
+    store_as(half_t{});
   }
 
   // Straight-line code: in the cooperative form the tensor cores wait for it.
@@ -146,17 +173,28 @@ class FragmentEpilogue {
 
   // Finished sums where TMA cannot take them all: at the end of a group, or into unaligned rows.
   TILEWRIGHT_DEVICE void store_each(Sums& sums, const Work& work) {
-    TILEWRIGHT_NO_UNROLL
-    for (int m = 0; m < patches_m && top_row(work, m) < work.row_end; ++m) {
+    if constexpr (cfg.store_buffers() == 2) {
+      TILEWRIGHT_UNROLL
+      for (int m = 0; m < patches_m; ++m) {
+        if (top_row(work, m) >= work.row_end) return;
+        store_.template put_shifted<cfg.tile_n>([&](int n) { return patch_at(sums, m, n); }, work,
+                                                top_row(work, m));
+      }
+    } else {
       TILEWRIGHT_NO_UNROLL
-      for (int n = 0; n < patches_across(work); ++n) {
-        store_.put(select_patch<0, patches_m * patches_n>(sums, m * patches_n + n), work, top_row(work, m),
-                   work.column + 32 * (n - n % 2), n % 2);
+      for (int m = 0; m < patches_m && top_row(work, m) < work.row_end; ++m) {
+        TILEWRIGHT_NO_UNROLL
+        for (int n = 0; n < patches_across(work); ++n) {
+          store_.put(select_patch<0, patches_m * patches_n>(sums, m * patches_n + n), work, top_row(work, m),
+                     work.column + 32 * (n - n % 2), n % 2);
+        }
       }
     }
   }
 
-  // A plain product into 32-bit elements needs no buffer: the pairs of four lanes fill a sector.
+  // A plain product into 32-bit elements needs no buffer: the pairs of four lanes fill a sector, and so do
+  // the single elements of eight where D lies by columns.
+  template <int run>
   TILEWRIGHT_DEVICE void store_unconverted(Sums& sums, const Work& work,
                                            const Finisher<NoFunctor>& finisher) const {
     const auto mine = by_row_and_column(sums);
@@ -168,11 +206,15 @@ class FragmentEpilogue {
       if (row >= work.row_end || left >= arguments_.epilogue.columns) continue;
       Sum* first = &element_of<Sum>(arguments_.epilogue.d, work.batch, row, left);
       TILEWRIGHT_UNROLL
-      for (int c = 0; c < size<1>(mine); c += 2) {
+      for (int c = 0; c < size<1>(mine); c += run) {
         const int offset = get<1>(at(0, c)) - get<1>(at(0, 0));
         if (offset >= arguments_.epilogue.columns - left) continue;
-        *reinterpret_cast<Vector<Sum, 2>*>(first + offset) = {
-            {finisher.plain(mine(r, c)), finisher.plain(mine(r, c + 1))}};
+        if constexpr (run == 1) {
+          first[offset * arguments_.epilogue.d.column_stride] = finisher.plain(mine(r, c));
+        } else {
+          *reinterpret_cast<Vector<Sum, 2>*>(first + offset) = {
+              {finisher.plain(mine(r, c)), finisher.plain(mine(r, c + 1))}};
+        }
       }
     }
   }

@@ -54,13 +54,9 @@ TILEWRIGHT_DEVICE void run_consumer(const HopperParameters<Functor>& parameters,
     const Work work = items.next();
     if (work.steps == Work::finished) break;
     passed = (passed + work.steps) % (2 * cfg.stages());
-    if constexpr (pingpong) {
-      if (item % 2 != warpgroup) {
-        slots.skip(work.steps);
-        continue;
-      }
-      // The other warpgroup has taken all its stages, so the slots that were skipped have been filled.
-      if (item > 0) ClusterBarrier::wait(&shared.turn[warpgroup], (item - 1) / 2 % 2);
+    if (pingpong && item % 2 != warpgroup) {
+      slots.skip(work.steps);
+      continue;
     }
     if (cooperative && __all_sync(0xFFFFFFFF, work.row + 64 * warpgroup >= work.row_end)) {
       // This warpgroup's rows all lie outside D: it only keeps the ring turning.
@@ -74,7 +70,10 @@ TILEWRIGHT_DEVICE void run_consumer(const HopperParameters<Functor>& parameters,
     // Cleared, not overwritten by the first MMA: ptxas would keep undefined registers alive for every loop.
     Sums sums;
     clear(sums);
+    if constexpr (!cfg.fed()) warpgroup_fence_operand(sums);  // or each loop clears them again
     if constexpr (is_explained) name_tensor("sums", sums, "value,m,n");
+    // The other warpgroup has taken all its stages, so the slots that were skipped have been filled.
+    if (pingpong && item > 0) ClusterBarrier::wait(&shared.turn[warpgroup], (item - 1) / 2 % 2);
     if (work.steps > 0) {
       Loop(arguments, shared, slots, pingpong ? 0 : warpgroup).accumulate(sums, work.steps, pass_turn);
     } else {
@@ -85,8 +84,9 @@ TILEWRIGHT_DEVICE void run_consumer(const HopperParameters<Functor>& parameters,
       constexpr int warps = 4 * cfg.team();
       int member = pingpong ? warp % warps : warp;
       if constexpr (pingpong) arch::hold_register(member);  // or the slot is hoisted, and spills
-      const PartialSums<Sums> partials(arguments.partials, static_cast<int>(blockIdx.x) * warps + member,
-                                       cluster_blocks(schedule) * warps);
+      const PartialSums<Sums, cfg.promotes() && !cfg.fed()> partials(
+          arguments.partials, static_cast<int>(blockIdx.x) * warps + member,
+          cluster_blocks(schedule) * warps);
       if (work.partners == Work::contributes) {
         partials.contribute(sums);
         continue;
@@ -138,7 +138,7 @@ TILEWRIGHT_DEVICE void run_block(const HopperParameters<Functor>& parameters) {
   if (warp == 1 && arch::elect_one()) {
     if (!arguments.a.gathered) arch::prefetch_tensor_map(&parameters.a);
     if (!arguments.b.gathered) arch::prefetch_tensor_map(&parameters.b);
-    if (arguments.epilogue.tma_store) arch::prefetch_tensor_map(&parameters.d);
+    if (stores_by_tma<cfg>(arguments.epilogue)) arch::prefetch_tensor_map(&parameters.d);
   }
   // No barrier is used before it is initialised, neither here nor from another block of the cluster: each
   // role waits for these arrivals first.

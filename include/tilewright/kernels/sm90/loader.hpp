@@ -13,12 +13,13 @@ namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 template <KernelConfig cfg, int rows, int bits>
 class OperandLoader {
  public:
-  // This block is number `seat` of `sharers`, which is 1 or 2.
-  TILEWRIGHT_DEVICE OperandLoader(const Operand& operand, const arch::TensorMap& map, int seat, int sharers)
+  // This block is number `seat` of `sharers`, which is 1 or 2. `pair` has a bit for the rank of each of two.
+  TILEWRIGHT_DEVICE OperandLoader(const Operand& operand, const arch::TensorMap& map, int seat, int sharers,
+                                  int pair)
       : operand_(operand),
         map_(map),
         hint_(operand.streamed ? arch::CacheHint::evict_first : arch::CacheHint::normal),
-        receivers_(sharers > 1 ? both_blocks : 0) {
+        receivers_(sharers > 1 ? pair : 0) {
     if (operand.gathered) return;
     with_piece<cfg, rows, bits>(operand, [&](auto piece) {
       constexpr int half = (rows / decltype(piece)::piece_rows + 1) / 2 * decltype(piece)::piece_rows;
@@ -57,8 +58,10 @@ class OperandLoader {
   template <bool shared>
   TILEWRIGHT_DEVICE void load_one_copy(unsigned char* storage, int slot, std::uint64_t& full, int row, int k,
                                        int batch) const {
+    if constexpr (shared)
+      if (receivers_ == 0) __builtin_unreachable();
     issue<Piece<cfg, rows, bits, Major::K, shared ? rows / 2 : rows>>(
-        storage, slot, full, shared ? both_blocks : 0, shared ? begin_ : 0, row, k, batch);
+        storage, slot, full, shared ? receivers_ : 0, shared ? begin_ : 0, row, k, batch);
   }
 
   // Asks L2 for this block's part of `steps` steps from `k` on.
@@ -74,8 +77,6 @@ class OperandLoader {
   }
 
  private:
-  static constexpr std::uint16_t both_blocks = 0b11;
-
   template <class Visit>
   TILEWRIGHT_DEVICE void for_my_pieces(Visit visit) const {
     with_piece<cfg, rows, bits>(operand_, [&](auto piece) {
@@ -110,8 +111,11 @@ TILEWRIGHT_DEVICE void run_loader(const Arguments& arguments, const arch::Tensor
   // SM120 has no multicast: even one that is never issued would link a routine that emulates it.
   const int cluster_m = cfg.fed() ? 1 : schedule.cluster_m;
   const int cluster_n = cfg.fed() ? 1 : schedule.cluster_n;
-  const OperandLoader<cfg, cfg.tile_m, cfg.a_bits()> a(arguments.a, map_a, seat.n, cluster_n);
-  const OperandLoader<cfg, cfg.tile_n, cfg.b_bits()> b(arguments.b, map_b, seat.m, cluster_m);
+  const bool square = !cfg.swapped() && cluster_m * cluster_n > 2;
+  const OperandLoader<cfg, cfg.tile_m, cfg.a_bits()> a(arguments.a, map_a, seat.n, cluster_n,
+                                                       square ? 0b101 << seat.m : 0b11);
+  const OperandLoader<cfg, cfg.tile_n, cfg.b_bits()> b(arguments.b, map_b, seat.m, cluster_m,
+                                                       square ? 0b11 << 2 * seat.n : 0b11);
   const int bytes = a.bytes() + b.bytes();
   const bool usual = a.is_one_copy() && b.is_one_copy();  // never with groups along K, which are MN-major
   TileScheduler scheduler(schedule, seat);
@@ -123,7 +127,7 @@ TILEWRIGHT_DEVICE void run_loader(const Arguments& arguments, const arch::Tensor
   const bool grouped = schedule.grouping != Grouping::none;
   if (grouped) arch::grid_dependency_wait();
   for (bool first = true;; first = false) {
-    const Work work = scheduler.next();
+    const Work work = scheduler.next<cfg.takes_slices()>();
     const auto row_of_a = [&](int offset) { return work.row + offset; };
     const auto row_of_b = [&](int offset) { return b_row_of(schedule, work, offset); };
     const int batch_of_a = arguments.a.batches == 1 ? 0 : work.batch;
@@ -131,7 +135,14 @@ TILEWRIGHT_DEVICE void run_loader(const Arguments& arguments, const arch::Tensor
     if (first) {
       const int steps = min(arguments.prefetch_steps, work.steps);
       if (work.steps > 0) prefetch_scales<cfg>(arguments, work);
-      if (steps > 0 && arch::elect_one()) b.prefetch(work.first_step * tile_k, steps, batch_of_b, row_of_b);
+      // One cluster asks for each panel: L2 is slow to serve many requests for a line that it still awaits.
+      // A crowded kernel has few clusters along M, and no registers to tell them apart.
+      if (steps > 0 && arch::elect_one()) {
+        const int k = work.first_step * tile_k;
+        if (cfg.crowded() || work.row < cluster_m * cfg.tile_m) b.prefetch(k, steps, batch_of_b, row_of_b);
+        if (!cfg.crowded() && work.column < cluster_n * schedule.tile_n)
+          a.prefetch(k, steps, batch_of_a, row_of_a);
+      }
       arch::cluster_wait();  // the loader's first use of a barrier is next
     }
 
@@ -179,6 +190,8 @@ TILEWRIGHT_DEVICE void run_loader(const Arguments& arguments, const arch::Tensor
         b.load(shared.b, slot, full, k, windowed ? slice.begin : batch_of_b, row_of_b);
         a.load(shared.a, slot, full, k, windowed ? slice.begin : batch_of_a, row_of_a);
       });
+    } else if (square) {
+      load_one_copy_each(std::true_type{}, std::true_type{});
     } else if (cluster_m > 1) {
       load_one_copy_each(std::false_type{}, std::true_type{});
     } else if (cluster_n > 1) {

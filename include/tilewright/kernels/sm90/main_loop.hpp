@@ -21,6 +21,9 @@ class MainLoop {
   // Adds to `sums`. Calls all_issued() once the last stage has been taken from the ring.
   template <class AllIssued>
   TILEWRIGHT_DEVICE void accumulate(Sums& sums, int steps, AllIssued all_issued) {
+    if constexpr (cfg.transposes_a()) {
+      if (arguments_.a.mn_major) return run_transposing(sums, steps);
+    }
     with_types([&](auto a, auto b) {
       with_major<cfg.reads_mn_major(cfg.tile_m)>(arguments_.a, [&](auto a_major) {
         with_major<cfg.reads_mn_major(cfg.tile_n)>(arguments_.b, [&](auto b_major) {
@@ -100,12 +103,44 @@ class MainLoop {
     ring_.release(in_use);
   }
 
+  // A passes through registers. Each warpgroup reads its part while the other's MMAs run.
+  TILEWRIGHT_DEVICE void run_transposing(Sums& sums, int steps) {
+    using T = tfloat32_t;
+    const auto mma =
+        make_tiled_mma(SM90_WGMMA<float, T, T, cfg.tile_n, Major::K, Major::K, GMMA::Source::registers>{},
+                       Layout<Shape<Int<Tile::team>, _1, _1>>{});
+    const auto team = mma.get_slice(member_ * 128);
+    const auto b = team.make_fragment_B(team.partition_B(stages_of<cfg, cfg.tile_n, Major::K, T>(shared_.b)));
+    unsigned thread = member_ * 128 + threadIdx.x % 128;
+    arch::hold_register(thread);  // or its addresses are kept through the epilogue, and spill
+    const auto a = mma.get_slice(static_cast<int>(thread % 256))
+                       .partition_A(stages_of<cfg, cfg.tile_m, Major::MN, T>(shared_.a));
+    auto held = make_tensor<T>(shape(a(_, _, _, 0)));  // registers (value, mma_m, mma_k)
+    warpgroup_fence_operand(sums);
+    TILEWRIGHT_NO_UNROLL
+    for (int step = 0; step < steps; ++step) {
+      const int slot = ring_.wait_full();
+      copy(a(_, _, _, slot), held);
+      warpgroup_fence_operand(held);
+      arch::fence_proxy_async();  // TMA will overwrite the A that this lane has read
+      warpgroup_arrive();
+      TILEWRIGHT_UNROLL
+      for (int k = 0; k < size<2>(a); ++k) gemm(mma, held(_, _, k), b(_, _, k, slot), sums);
+      warpgroup_commit_batch();
+      warpgroup_wait<0>();  // the MMAs have stopped reading `held` and the slot
+      ring_.release(slot);
+    }
+    warpgroup_fence_operand(sums);
+  }
+
   // The tensor core truncates as it adds, to 13 bits for FP8. So each step is summed apart, and added to
   // `sums` by the FMA units, times its block scales. Meanwhile the other warpgroup's MMAs run.
   template <bool scaled, class Mma, class A, class B, class AllIssued>
   TILEWRIGHT_DEVICE void run_promoting(Mma mma, const A& a, const B& b, Sums& sums, int steps,
                                        AllIssued all_issued) {
-    const int thread = member_ * 128 + static_cast<int>(threadIdx.x % 128);
+    int thread = member_ * 128 + static_cast<int>(threadIdx.x % 128);
+    if (scaled)
+      thread = __shfl_sync(0xFFFFFFFF, thread, thread % 32);  // or ptxas finds its rows anew each step
     auto partial = make_fragment_like(sums(_, 0, 0));
     clear(partial);
     // With MMAs this long, the next slot is awaited while they run.
@@ -123,15 +158,16 @@ class MainLoop {
         warpgroup_fence_operand(partial);
         warpgroup_arrive();
         TILEWRIGHT_UNROLL
-        for (int k = 0; k < size<2>(a); ++k) {
-          mma.accumulate_ = k == 0 ? GMMA::ScaleOut::Zero : GMMA::ScaleOut::One;
-          gemm(mma, a(_, m, k, slot), b(_, n, k, slot), partial);
+        for (int i = 0; i < cfg.mmas_per_step(); ++i) {
+          mma.accumulate_ = i == 0 ? GMMA::ScaleOut::Zero : GMMA::ScaleOut::One;
+          gemm(mma, a(_, m, cfg.quarter_of_a(i), slot), b(_, n, cfg.quarter_of_b(i), slot), partial);
         }
         warpgroup_commit_batch();
         // Equal scales fold into one register, and are read while the MMAs run.
         auto scale = make_fragment_like(partial);
         fill(scale, 1.0F);
         if constexpr (scaled) {
+          __syncwarp();  // or ptxas moves the reads, and the wait for them, in between the MMAs
           TILEWRIGHT_UNROLL
           for (int i = 0; i < size(scale); ++i) scale(i) = row_scales(i, m, n) * column_scales(i, m, n);
         }

@@ -78,8 +78,8 @@ struct Piece {
 TILEWRIGHT_CALLS_EITHER_SIDE
 template <KernelConfig cfg, int rows, int bits, class Body>
 TILEWRIGHT_HOST_DEVICE void with_piece(const Operand& operand, Body body) {
-  if constexpr (cfg.reads_mn_major(rows)) {
-    if (operand.mn_major) return body(Piece<cfg, rows, bits, Major::MN, 64>{});
+  if constexpr (cfg.reads_mn_major(rows) || cfg.transposes_a()) {
+    if (operand.mn_major) return body(Piece<cfg, rows, bits, Major::MN, 8 * cfg.step_bytes / bits>{});
   }
   if (operand.halved) return body(Piece<cfg, rows, bits, Major::K, rows / 2>{});
   body(Piece<cfg, rows, bits, Major::K, rows>{});

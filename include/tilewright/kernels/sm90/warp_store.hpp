@@ -6,6 +6,7 @@
 #include <tilewright/atom/sm90/tma_box.hpp>
 #include <tilewright/kernels/epilogue/patch.hpp>
 #include <tilewright/kernels/sm90/accumulator.hpp>
+#include <tilewright/kernels/sm90/shifted_rows.hpp>
 
 namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 
@@ -21,12 +22,21 @@ TILEWRIGHT_DEVICE int fresh_lane() {
   return static_cast<int>(thread % 32);
 }
 
+template <KernelConfig cfg>
+TILEWRIGHT_HOST_DEVICE bool stores_by_tma(const Epilogue& epilogue) {
+  return epilogue.tma_store || (cfg.stores_columns() && epilogue.tma_columns);
+}
+
 template <int buffers>
 class WarpStore {
   using Bits = std::uint16_t;
   using Atom = GMMA::Layout_K_SW128_Atom<Bits>;
   using Buffers = decltype(tile_to_shape(Atom{}, Shape<_16, _64, Int<buffers>>{}));
   using Box = detail::TmaBox<Bits, decltype(tile_to_shape(Atom{}, Shape<_16, _64>{})), 3>;
+  // The same memory for a D that lies by columns. A tile's width is a multiple of this box's.
+  using ColumnAtom = GMMA::Layout_MN_SW32_Atom<Bits>;
+  using ColumnBuffers = decltype(tile_to_shape(ColumnAtom{}, Shape<_16, _64, Int<buffers>>{}));
+  using ColumnBox = detail::TmaBox<Bits, decltype(tile_to_shape(ColumnAtom{}, Shape<_16, _16>{})), 3>;
   // One warp's slice of wgmma's accumulator is laid out like mma.sync's.
   using Owners = decltype(make_tiled_mma(SM80_16x8x16_F32F16F16F32_TN{}, Layout<Shape<_1, _1, _1>>{},
                                          Tile<_16, _32, _16>{}));
@@ -36,9 +46,10 @@ class WarpStore {
     const Schedule& schedule = arguments.schedule;
     const View& d = arguments.epilogue.d;
     const int batches = schedule.grouping == Grouping::rows ? 1 : schedule.batch;
-    return Box::encode(map, d.data,
-                       make_layout(make_shape(schedule.m, schedule.n, batches),
-                                   make_stride(d.row_stride, _1{}, d.batch_stride)));
+    const auto layout = make_layout(make_shape(schedule.m, schedule.n, batches),
+                                    make_stride(d.row_stride, d.column_stride, d.batch_stride));
+    if (arguments.epilogue.tma_store) return Box::encode(map, d.data, layout);
+    return ColumnBox::encode(map, d.data, layout);
   }
 
   // Whether results come this way at all.
@@ -67,9 +78,8 @@ class WarpStore {
     const auto left_bits = convert<T>(left);
     const auto right_bits = convert<T>(right);
     acquire();
-    write(left_bits, lane, 0);
-    write(right_bits, lane, 1);
-    publish();
+    write(left_bits, buffer(), lane, 0);
+    write(right_bits, buffer(), lane, 1);
     send_by_tma(work, row, column);
     commit();
   }
@@ -79,11 +89,55 @@ class WarpStore {
   TILEWRIGHT_DEVICE void put_last(const FragmentPatch& left, const FragmentPatch& right, int lane,
                                   const Work& work, int row, int column) {
     acquire();
-    write(convert<T>(left), lane, 0);
-    if constexpr (columns > 32) write(convert<T>(right), lane, 1);
-    publish();
+    write(convert<T>(left), buffer(), lane, 0);
+    if constexpr (columns > 32) write(convert<T>(right), buffer(), lane, 1);
+    __syncwarp();  // each lane reads what others have written
     send_vectors(work, row, column, min(columns, arguments_.schedule.n - column));
     commit();
+  }
+
+  // The same for `columns` columns of a D that lies by columns.
+  template <class T, int columns>
+  TILEWRIGHT_DEVICE void put_by_columns(const FragmentPatch& left, const FragmentPatch& right, int lane,
+                                        const Work& work, int row, int column) {
+    const auto to = buffer<ColumnBuffers>();
+    acquire();
+    write<SM90_U16x8_STSM_T>(convert<T>(left), to, lane, 0);
+    if constexpr (columns > 32) write<SM90_U16x8_STSM_T>(convert<T>(right), to, lane, 1);
+    publish();
+    if (arch::elect_one()) {
+      TILEWRIGHT_UNROLL
+      for (int i = 0; i < columns / 16; ++i)
+        send_box<ColumnBox>(local_tile(to, Shape<_16, _16>{}, make_coord(0, i)), work, row, column + 16 * i);
+    }
+    commit();
+  }
+
+  // A tile's `columns` columns of the 16 rows from `row` on, wherever they lie. patch(n) gives each 32.
+  template <int columns, class PatchAt>
+  TILEWRIGHT_DEVICE void put_shifted(PatchAt patch, const Work& work, int row) {
+    static_assert(buffers == 2);
+    const View& d = arguments_.epilogue.d;
+    const int lane = fresh_lane(),
+              width = min(arguments_.schedule.tile_n, arguments_.schedule.n - work.column);
+    const ShiftedRows rows(d, work, row, width, make_tensor(make_smem_ptr(storage_), Buffers{}), current_,
+                           lane);
+    TILEWRIGHT_UNROLL
+    for (int column = 0; column < columns; column += 64) {
+      if (column >= width) break;
+      const auto put_as = [&]<class T>(T /*type*/) {
+        write(convert<T>(patch(column / 32)), buffer(), lane, 0);
+        if (column + 32 < columns) write(convert<T>(patch(column / 32 + 1)), buffer(), lane, 1);
+      };
+      acquire();
+      d.type == TILEWRIGHT_BF16 ? put_as(bfloat16_t{}) : put_as(half_t{});
+      __syncwarp();  // each lane reads what others have written
+      if (column == 0) rows.send_head();
+      rows.send_vectors(column);
+      if (column + 32 < columns) rows.send_vectors(column + 32);
+      commit();
+    }
+    if (width > 0) rows.send_tail();
   }
 
   // For any place, one patch at a time: half 0 at `column`, then half 1, which sends both off.
@@ -91,9 +145,9 @@ class WarpStore {
     const auto bits =
         arguments_.epilogue.d.type == TILEWRIGHT_BF16 ? convert<bfloat16_t>(patch) : convert<half_t>(patch);
     if (half == 0) acquire();
-    write(bits, fresh_lane(), half);
+    write(bits, buffer(), fresh_lane(), half);
     if (half == 0) return;
-    publish();
+    __syncwarp();  // each lane may read what others have written
     const int tile_end = work.column + arguments_.schedule.tile_n;
     const int columns = min(tile_end, arguments_.schedule.n) - column;
     if (column + 64 <= tile_end && suits_tma(work, row + 16, column + 64)) {
@@ -123,9 +177,10 @@ class WarpStore {
   }
 
   // shared (16, 64)
-  TILEWRIGHT_DEVICE decltype(make_tensor(make_smem_ptr(static_cast<Bits*>(nullptr)), Buffers{})(_, _, 0))
-  buffer() const {
-    return make_tensor(make_smem_ptr(storage_), Buffers{})(_, _, static_cast<int>(current_));
+  template <class All = Buffers>
+  TILEWRIGHT_DEVICE decltype(make_tensor(make_smem_ptr(static_cast<Bits*>(nullptr)), All{})(_, _, 0)) buffer()
+      const {
+    return make_tensor(make_smem_ptr(storage_), All{})(_, _, static_cast<int>(current_));
   }
 
   // Waits until TMA has read the buffer's last contents. Only the lane that issued has anything to wait for.
@@ -134,14 +189,16 @@ class WarpStore {
     __syncwarp();
   }
 
-  TILEWRIGHT_DEVICE void write(const Converted& bits, int lane, int half) const {
-    const auto stmatrix = make_tiled_copy_C(Copy_Atom<SM90_U32x4_STSM_N, Bits>{}, Owners{});
+  template <class Stmatrix = SM90_U32x4_STSM_N, class Buffer>
+  TILEWRIGHT_DEVICE static void write(const Converted& bits, const Buffer& to, int lane, int half) {
+    const auto stmatrix = make_tiled_copy_C(Copy_Atom<Stmatrix, Bits>{}, Owners{});
     const auto mine = stmatrix.get_slice(lane);
     copy(stmatrix, mine.retile_S(bits),
-         mine.partition_D(local_tile(buffer(), Shape<_16, _32>{}, make_coord(0, half))));
+         mine.partition_D(local_tile(to, Shape<_16, _32>{}, make_coord(0, half))));
   }
 
-  // Each lane makes its own stmatrix visible to TMA, and then all have.
+  // Each lane makes its own stmatrix visible to TMA, and then all have. The other ways out do without this
+  // fence, which also waits for every global store before it.
   TILEWRIGHT_DEVICE static void publish() {
     arch::fence_proxy_async();
     __syncwarp();
@@ -154,12 +211,18 @@ class WarpStore {
   }
 
   TILEWRIGHT_DEVICE void send_by_tma(const Work& work, int row, int column) const {
+    publish();
+    if (arch::elect_one()) send_box<Box>(buffer(), work, row, column);
+  }
+
+  template <class Kind, class Source>
+  TILEWRIGHT_DEVICE void send_box(const Source& source, const Work& work, int row, int column) const {
     const auto origin =
         make_coord(row, column, arguments_.schedule.grouping == Grouping::rows ? 0 : work.batch);
-    const auto target = domain_offset(origin, Box::coordinates(Shape<_16, _64, _1>{}))(_, _, 0);
+    const auto box = Kind::coordinates(make_shape(_16{}, Int<Kind::elements / 16>{}, _1{}));
     const auto hint = arguments_.epilogue.streamed ? arch::CacheHint::evict_first : arch::CacheHint::normal;
-    if (arch::elect_one())
-      copy(Box::store(map_, hint), group_modes<0, 2>(buffer()), group_modes<0, 2>(target));
+    copy(Kind::store(map_, hint), group_modes<0, 2>(source),
+         group_modes<0, 2>(domain_offset(origin, box)(_, _, 0)));
   }
 
   // The buffer's first `columns` columns, which are whole, aligned 16 bytes of D. Eight lanes take a row.
