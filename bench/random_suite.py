@@ -10,6 +10,7 @@ HEADER = "family,dtype,a_major,b_major,groups,m,n,k,epilogue"
 DTYPES = {"bf16": 70, "fp8_tensor": 4, "fp8_row": 5, "fp8_block": 12, "tf32": 3, "int8": 2, "bf16_mxfp4": 4}
 EPILOGUES = {"none": 82, "bias_gelu": 7, "swiglu": 5, "residual": 6}
 MAJORS = {"k,k": 80, "k,mn": 10, "mn,mn": 7, "mn,k": 3}
+UNITS = {"1": 10, "8": 10, "16": 15, "128": 35, "256": 30}  # of N and K, in bf16
 # Smaller products time the launch alone, and larger ones make a sweep slow.
 LEAST_WEIGHT_ELEMENTS = 2**18
 MOST_OPERATIONS = 4e11
@@ -26,15 +27,19 @@ def extent(rng: random.Random, least: int, most: int, unit: int) -> int:
 
 def random_row(rng: random.Random) -> str:
     dtype = draw(rng, DTYPES)
-    majors, epilogue = (draw(rng, MAJORS), draw(rng, EPILOGUES)) if dtype == "bf16" else ("k,k", "none")
-    batch = extent(rng, 2, 64, 1) if dtype == "bf16" and rng.random() < 0.1 else 1
-    unit = rng.choice([16, 128, 256]) if dtype == "bf16" else 128
+    majors = draw(rng, MAJORS) if dtype in ("bf16", "tf32") else "k,k"
+    epilogue = draw(rng, EPILOGUES) if dtype == "bf16" else "none"
+    batch = extent(rng, 2, 64, 1) if dtype in ("bf16", "fp8_block") and rng.random() < 0.14 else 1
+    grouped = batch > 1 and majors == "k,k" and epilogue in ("none", "swiglu") and rng.random() < 0.5
+    unit = int(draw(rng, UNITS)) if dtype == "bf16" else 128
     most_rows = 128 if dtype == "bf16_mxfp4" else 16384
     while True:
         m = extent(rng, 4, most_rows, 8 if majors.startswith("mn") else rng.choice([1, 16, 64]))
-        n, k = extent(rng, 256, 32768, unit), extent(rng, 128, 16384, unit)
+        n = extent(rng, 256, 32768, max(unit, 2) if epilogue == "swiglu" else unit)
+        k = extent(rng, 128, 65536 if rng.random() < 0.15 else 16384, unit)
         if LEAST_WEIGHT_ELEMENTS <= batch * n * k <= 2**28 and 2 * batch * m * n * k <= MOST_OPERATIONS:
-            return f"random,{dtype},{majors},{batch},{m},{n},{k},{epilogue}"
+            family, rows = ("grouped", batch * m) if grouped else ("random", m)
+            return f"{family},{dtype},{majors},{batch},{rows},{n},{k},{epilogue}"
 
 
 def main() -> None:

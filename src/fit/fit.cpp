@@ -7,11 +7,14 @@ namespace tilewright::fit {
 namespace {
 
 // Estimates this close share the choice. That makes the loss smooth, and rewards a clear margin.
-constexpr double softness = 0.015;
-// The estimates are also shown to users, and set against other families', so they must stay near the truth.
-constexpr double error_weight = 3;
+constexpr double softness = 0.02;
+// The choice alone would be fitted to these rows' accidents. So the estimates of a row must also keep their
+// proportions, though an error far beyond `usual_error` counts only linearly.
+constexpr double proportion_weight = 10, usual_error = 0.05;
+// They are also shown to users, and set against other families', so they must stay near the truth.
+constexpr double level_weight = 0.7;
 // Holds a rate that the timings say little about near where it started.
-constexpr double drift_weight = 2e-5;
+constexpr double drift_weight = 4e-5;
 
 const Timing& fastest(const SweptRow& row) {
   return *std::ranges::min_element(row.timings, {}, &Timing::microseconds);
@@ -23,17 +26,22 @@ double loss_of(const SweptRow& row, const Rates& rates) {
   estimates.reserve(row.timings.size());
   for (const Timing& timing : row.timings) estimates.push_back(std::log(estimate(timing, row.device, rates)));
   const double least = std::ranges::min(estimates), best = std::log(fastest(row).microseconds);
-  double chances = 0, regret = 0, weights = 0, error = 0;
+  double chances = 0, regret = 0, total = 0, level = 0, spread = 0;
+  std::vector<double> errors(estimates.size()), weights(estimates.size());
   for (std::size_t i = 0; i < estimates.size(); ++i) {
     const double measured = std::log(row.timings[i].microseconds);
     const double chance = std::exp((least - estimates[i]) / softness);
-    const double weight = 1 / (1 + 10 * (measured - best));  // slow launches need only be known as slow
     chances += chance;
     regret += chance * (measured - best);
-    weights += weight;
-    error += weight * (estimates[i] - measured) * (estimates[i] - measured);
+    errors[i] = estimates[i] - measured;
+    weights[i] = std::pow(1 + 10 * (measured - best), -2);  // slow launches need only be known as slow
+    total += weights[i];
+    level += weights[i] * errors[i];
   }
-  return regret / chances + error_weight * error / weights;
+  level /= total;
+  for (std::size_t i = 0; i < errors.size(); ++i)
+    spread += weights[i] / total * usual_error * (std::hypot(errors[i] - level, usual_error) - usual_error);
+  return regret / chances + proportion_weight * spread + level_weight * level * level;
 }
 
 }  // namespace
