@@ -76,7 +76,9 @@ class Estimate {
   }
 
   double start_time() const {
-    return r_.launch + (starts_early_ ? 0 : r_.late_start) +
+    const double widening =
+        cfg_.widens() ? crowd_ * (r_.widening_start + (s_.split - 1) * r_.widening_split) : 0;
+    return r_.launch + widening + (starts_early_ ? 0 : r_.late_start) +
            (cluster_ > 2 ? r_.straggler * s_.workers / places_ : 0) + s_.split * r_.split_start +
            r_.first_stage * stage_kibibytes_ + r_.ramp * served_kibibytes_ * occupancy_ +
            (traits_.plain || cfg_.swapped() ? 0 : r_.addend_start);
