@@ -14,6 +14,9 @@ namespace {
 
 bool allows(int fixed, int value) { return fixed < 0 || fixed == value; }
 
+// Of a whole tile.
+std::int64_t count_steps(const Schedule& s) { return divide_up(s.k, s.tile_k) * s.passes; }
+
 bool serves(const KernelConfig& cfg, const Traits& traits) {
   if (cfg.math == Math::f32) return traits.math != Math::int8;
   if (traits.math != Math::narrow)
@@ -78,7 +81,7 @@ void choose_bands(Schedule& s, const KernelConfig& cfg, const Choices& choices) 
 // Shares the steps of the last, partial wave among all workers. False if there is nothing to share.
 // A share of fewer than `least_share` steps would not pay for handing its sums over.
 bool share_last_wave(Schedule& s, std::int64_t tiles, int resident, int least_share) {
-  const std::int64_t steps = divide_up(s.k, s.tile_k) * s.passes;
+  const std::int64_t steps = count_steps(s);
   const std::int64_t rest = tiles % resident;
   const std::int64_t share = std::max<std::int64_t>(divide_up(rest * steps, resident), least_share);
   if (rest == 0 || share >= steps || (rest + 1) * steps > INT_MAX / 2) return false;
@@ -120,7 +123,7 @@ void prepare_divisors(Schedule& s) {
   s.by_band = by(s.band * along);
   s.by_width = by(s.band);
   s.by_last_width = by(across % std::max(s.band, 1));
-  s.by_steps = by(divide_up(s.k, s.tile_k) * s.passes);
+  s.by_steps = by(count_steps(s));
   s.by_share = by(s.share);
 }
 
@@ -188,7 +191,7 @@ class Search {
     if (share_last_wave(s, tiles, resident, std::max(least_share, choices_.share))) consider(plan, traits);
     if (choices_.share >= 0) return;
     // Even parts of a tile leave some workers idle, but need fewer hand-overs and keep the rest in step.
-    const std::int64_t steps = divide_up(s.k, s.tile_k) * s.passes;
+    const std::int64_t steps = count_steps(s);
     for (int parts = 2; parts <= 8 && tiles % resident * parts <= resident; ++parts) {
       const int even = static_cast<int>(std::max<std::int64_t>(divide_up(steps, parts), least_share));
       if (share_last_wave(s, tiles, resident, even)) consider(plan, traits);
@@ -201,7 +204,7 @@ class Search {
         traits.batch > 1 || traits.grouping != Grouping::none || traits.swiglu)
       return;
     Schedule& s = plan.schedule;
-    const std::int64_t steps = divide_up(s.k, s.tile_k) * s.passes;
+    const std::int64_t steps = count_steps(s);
     const int room = resident / s.whole_tiles;
     const std::int64_t most = choices_.slices > 0 ? std::min(choices_.slices, room) : room;
     if (std::min(most, steps) < 2) return;

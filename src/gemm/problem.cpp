@@ -107,7 +107,8 @@ void settle(Arguments& arguments) {
   for (View* view : {&e.c, &e.row_bias, &e.column_bias, &e.row_scale, &e.column_scale})
     find_run(*view, second_half);
   const bool rows_of_16_bits = bits_of(e.d.type) == 16 && e.d.column_stride == 1;
-  e.tma_store = rows_of_16_bits && access_of_d(arguments) == Access::along_rows;
+  const Access access = access_of_d(arguments);
+  e.tma_store = rows_of_16_bits && access == Access::along_rows;
   const auto in_pairs = [](const View& view, std::int32_t type) {
     return view.data == nullptr || (view.run >= 2 && view.type == type);
   };
@@ -115,7 +116,7 @@ void settle(Arguments& arguments) {
                in_pairs(e.column_bias, e.d.type) && in_pairs(e.column_scale, TILEWRIGHT_F32);
   e.plain = e.activation == TILEWRIGHT_IDENTITY && e.c.data == nullptr && e.row_bias.data == nullptr &&
             e.column_bias.data == nullptr && e.row_scale.data == nullptr;
-  e.tma_columns = e.plain && bits_of(e.d.type) == 16 && access_of_d(arguments) == Access::along_columns &&
+  e.tma_columns = e.plain && bits_of(e.d.type) == 16 && access == Access::along_columns &&
                   arguments.schedule.m % 8 == 0 && arguments.schedule.grouping != Grouping::rows;
 }
 

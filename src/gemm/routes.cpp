@@ -22,7 +22,6 @@ std::int64_t padded_bytes(std::int64_t elements, int bits) {
 OperandPlan route_elements(const Rules& rules, const KernelConfig& cfg, const Traits& traits,
                            const Side& side) {
   const bool k_major_works = traits.grouping != Grouping::depth;
-  const bool mn_major_works = side.takes_mn_major;
   const bool fma = cfg.form == Form::fma;  // it converts only element by element
   if (traits.math == Math::narrow && !takes_narrow(cfg) && side.operand.type != TILEWRIGHT_BF16) {
     return {.route = fma || !k_major_works || traits.k == 0 ? Route::gathered : Route::direct,
@@ -35,13 +34,13 @@ OperandPlan route_elements(const Rules& rules, const KernelConfig& cfg, const Tr
   const bool copies = rules.copies(cfg, traits, side.operand, side.rows, along_columns);
   if (cfg.passes() == 1 && copies) {
     if (access == Access::along_rows && k_major_works) return {.route = Route::direct};
-    if (along_columns && mn_major_works) return {.route = Route::direct, .mn_major = true};
+    if (along_columns && side.takes_mn_major) return {.route = Route::direct, .mn_major = true};
   }
   // A widening kernel gathers or declines: where a copy pays, a copy in bf16 for another kernel pays more.
-  if (!traits.has_workspace || !(k_major_works || mn_major_works) || cfg.widens())
+  if (!traits.has_workspace || !(k_major_works || side.takes_mn_major) || cfg.widens())
     return {.route = Route::gathered};
   const bool columns_run = access == Access::unaligned_columns || (along_columns && !copies);
-  const bool mn_major = mn_major_works && (!k_major_works || (columns_run && side.rows >= 64));
+  const bool mn_major = side.takes_mn_major && (!k_major_works || (columns_run && side.rows >= 64));
   return {
       .route = Route::repacked,
       .mn_major = mn_major,
