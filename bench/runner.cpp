@@ -1,6 +1,7 @@
 #include "bench/runner.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <set>
 
@@ -97,7 +98,7 @@ class RowRun {
     // For MX and NVFP4, cuBLASLt needs Blackwell.
     const bool has_peer = library != nullptr && harness::vector_span(row_.spec.scaling) == 0;
     if (has_peer && !running(ours_).empty()) enter_peers(*library);
-    for (Contender* contender : joined(running(ours_), running(choices_))) capture(*contender);
+    capture_graphs();
     const Contenders peers = time();
     if (settings_.profile) {
       for (const Contender* contender : joined(running(ours_), peers)) show_to_profiler(*contender);
@@ -173,21 +174,35 @@ class RowRun {
     }
   }
 
-  void capture(Contender& contender) {
-    const int sets = static_cast<int>(sets_.size());
-    try {
-      contender.enqueue(0);  // loads its kernels, and keeps the GPU busy while the next call is enqueued
-      const double seconds = harness::time_on_gpu(player_.stream(), [&] { contender.enqueue(1); });
-      const int calls = settings_.mode == Mode::sweep ? calls_per_replay(sets, seconds, sweep_replay_seconds)
-                                                      : calls_per_replay(sets, seconds);
-      contender.graph = player_.capture(calls, [&](int call) { contender.enqueue(call % sets); });
-    } catch (const std::runtime_error& error) {
-      if (cudaDeviceSynchronize() != cudaSuccess)
-        throw std::runtime_error(contender.result.kernel + ": " + error.what());
-      cudaGetLastError();  // the GPU is still usable
-      contender.result.outcome = Outcome::failed;
-      contender.result.message = error.what();
+  // A contender that throws drops out.
+  template <class Step>
+  void for_each_running(Step step) {
+    for (Contender* contender : joined(running(ours_), running(choices_))) {
+      try {
+        step(*contender);
+      } catch (const std::runtime_error& error) {
+        if (cudaDeviceSynchronize() != cudaSuccess)
+          throw std::runtime_error(contender->result.kernel + ": " + error.what());
+        cudaGetLastError();  // the GPU is still usable
+        contender->result.outcome = Outcome::failed;
+        contender->result.message = error.what();
+      }
     }
+  }
+
+  // Some microseconds pass between two replays. They must weigh alike on all, so all make as many calls.
+  void capture_graphs() {
+    double fastest = std::numeric_limits<double>::infinity();
+    for_each_running([&](const Contender& contender) {
+      contender.enqueue(0);  // loads its kernels, and keeps the GPU busy while the next call is enqueued
+      fastest = std::min(fastest, harness::time_on_gpu(player_.stream(), [&] { contender.enqueue(1); }));
+    });
+    const int sets = static_cast<int>(sets_.size());
+    const int calls = settings_.mode == Mode::sweep ? calls_per_replay(sets, fastest, sweep_replay_seconds)
+                                                    : calls_per_replay(sets, fastest);
+    for_each_running([&](Contender& contender) {
+      contender.graph = player_.capture(calls, [&](int call) { contender.enqueue(call % sets); });
+    });
   }
 
   template <class Method>

@@ -45,6 +45,7 @@ void tilewright::test::enqueue_fake_work(double seconds, const std::function<voi
   clock_seconds += seconds;
 }
 
+void tilewright::test::spend_host_time(double seconds) { clock_seconds += seconds; }
 double tilewright::test::fake_clock() { return clock_seconds; }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -125,6 +126,7 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t, cudaStream_t) {
 }
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t) {
   return unless_capturing([&] {
+    clock_seconds += 1e-5;  // between two replays
     for (const auto& [seconds, work] : executable->work) tilewright::test::enqueue_fake_work(seconds, work);
   });
 }

@@ -9,6 +9,9 @@ namespace tilewright::test {
 // Runs `work` now, or with each launch of the graph that is being captured.
 void enqueue_fake_work(double seconds, const std::function<void()>& work);
 
+// The clock runs on, and no graph records it.
+void spend_host_time(double seconds);
+
 double fake_clock();
 
 }  // namespace tilewright::test

@@ -36,7 +36,9 @@ tilewright_status tilewright_gemm(const tilewright_gemm_problem* problem, const 
   if (name == "broken" || options->workspace_bytes < name.size()) return TILEWRIGHT_LAUNCH_FAILED;
   tilewright_gemm_problem p = *problem;
   if (name == "wrong") --p.k;
-  tilewright::test::enqueue_fake_work(name == "fast" ? 0.15 : 0.2, [name, p] {
+  if (name == "brief, slow to plan") tilewright::test::spend_host_time(0.01);
+  const double seconds = name.starts_with("brief") ? 1e-4 : name == "fast" ? 0.15 : 0.2;
+  tilewright::test::enqueue_fake_work(seconds, [name, p] {
     if (name != "idle") tilewright::test::plain_product(p);
   });
   return TILEWRIGHT_OK;
@@ -115,6 +117,13 @@ TEST(Runner, TimesTheFirstAndTheBestChoiceWithAllTheirKernels) {
   const RowResult grouped = run("grouped,bf16,k,k,2,40,6,7,none");
   EXPECT_THAT(digest(grouped.peers), ElementsAre("cublaslt ok 600", "cublaslt_tuned ok 500"));
   EXPECT_EQ(grouped.peers[1].kernel, "cuBLASLt choice 2, one call per group");
+}
+
+TEST(Runner, TheHostsTimeForACallDoesNotReachItsResult) {
+  const RowResult result =
+      run("x,bf16,k,k,1,6,10,7,none", with(Mode::quick, {"brief", "brief, slow to plan"}));
+  EXPECT_NEAR(result.ours[0].seconds, 1e-4, 1e-6);
+  EXPECT_NEAR(result.ours[1].seconds, result.ours[0].seconds, 1e-9);
 }
 
 TEST(Runner, GivesEachKernelItsOwnVerdict) {
