@@ -16,7 +16,7 @@ function(add_pytest name)
 endfunction()
 
 add_pytest(arrays test_layout.py test_matmul.py test_quantize.py test_jax.py test_publish.py test_counters.py)
-add_pytest(torch test_torch.py test_gradients.py test_nn.py test_compile.py test_benchmarks.py)
+add_pytest(torch test_torch.py test_gradients.py test_nn.py test_compile.py test_benchmarks.py test_manual.py)
 add_pytest(tensor_parallel test_tensor_parallel.py)
 add_pytest(mock_gpu test_mock_gpu.py)
 add_pytest(gpt2 test_gpt2.py)

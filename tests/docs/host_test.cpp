@@ -1,0 +1,66 @@
+// The manual's examples for the host. Each test declares what its example takes for granted.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <optional>
+#include <tilewright/arch/device_buffer.hpp>
+#include <tilewright/gemm_epilogue.hpp>
+#include <tilewright/sim/checks.hpp>
+#include <tilewright/tensor.hpp>
+#include <vector>
+
+#include "harness/check.hpp"
+
+namespace tilewright {
+namespace {
+
+TEST(Examples, MaskedCopy) {
+  float source[15], target[16] = {};
+  const Tensor a = make_tensor(source + 0, make_shape(5, 3));
+  const Tensor destination = make_tensor(target + 0, Shape<_4, _4>{});
+  const Shape<_4, _4> tiler;
+  const auto place = make_coord(1, 0);
+  fill(a, 1.0F);
+#include "tensors_1.inc"
+  for (int i = 0; i < 16; ++i) EXPECT_EQ(target[i], i % 4 == 0 && i < 12 ? 1 : 0) << i;
+}
+
+__global__ void mirror(int* out) { out[threadIdx.x] = static_cast<int>(63 - threadIdx.x); }
+
+TEST(Examples, Checks) {
+  // Its buffer must come after enable_checks().
+  struct Late {
+    std::optional<DeviceBuffer<int>> buffer;
+    int* data() { return buffer ? buffer->data() : buffer.emplace(64).data(); }
+  } out;
+#include "checks_0.inc"
+  EXPECT_TRUE(status);
+  EXPECT_EQ(out.buffer->to_host()[0], 63);
+  sim::enable_checks(false);
+}
+
+TEST(Examples, GemmAndItsOwnEpilogue) {
+  constexpr int m = 3, n = 16, k = 8;
+  std::vector<bfloat16_t> ones(n * k, bfloat16_t(1.0F)), result(m * n);
+  void *x = ones.data(), *w = ones.data(), *y = result.data(), *stream = nullptr;
+  testing::internal::CaptureStdout();
+#include "gemm_0.inc"
+  EXPECT_NE(testing::internal::GetCapturedStdout(), "") << "there is no card, or it refuses host memory";
+  options.device = "sim:sm90";
+  ASSERT_TRUE(run_gemm(problem, options));
+  EXPECT_EQ(static_cast<float>(result[1]), k);
+#include "gemm_1.inc"
+  ASSERT_TRUE(status);
+  EXPECT_EQ(static_cast<float>(result[1]), -INFINITY);
+  EXPECT_EQ(static_cast<float>(result[n + 1]), k);
+}
+
+TEST(Examples, Harness) {
+  const int seed = 1;
+  GemmOptions options;
+  options.device = "sim:sm90";
+#include "building_0.inc"
+}
+
+}  // namespace
+}  // namespace tilewright
