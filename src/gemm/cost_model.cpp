@@ -90,9 +90,12 @@ class Estimate {
         (a_straddles_ * a_bytes_ + b_straddles_ * b_bytes_) / std::max(a_bytes_ + b_bytes_, 1.0);
     const double read_cost = r_.read_cost * (1 + r_.short_runs / plan_.occupancy.stages +
                                              r_.straddled_read * straddles + (tiles_m_ > 1 ? r_.rereads : 0));
-    const double write_cost = r_.write_cost * (cfg_.plain_only() ? 1 + r_.write_pauses : 1);
-    const double bytes =
-        (a_bytes_ + b_bytes_ + (traits_.reads_c ? d_bytes : 0)) * read_cost + d_bytes * write_cost;
+    const double write_cost = r_.write_cost * (1 + (cfg_.plain_only() ? r_.write_pauses : 0) +
+                                               (cfg_.pingpong() && cfg_.tile_m > 64 ? r_.tall_writes : 0));
+    const auto doublings = [](double readers) { return std::log2(std::clamp(readers, 1.0, 4.0)); };
+    const double shared = a_bytes_ * doublings(s_.tiles_n) + b_bytes_ * doublings(tiles_m_);
+    const double bytes = (a_bytes_ + b_bytes_ + (traits_.reads_c ? d_bytes : 0)) * read_cost +
+                         shared * r_.more_readers + d_bytes * write_cost;
     const double mean =
         tiles_ * cluster_ / std::min(s_.workers * cluster_, device_.sm_count);  // tiles of an SM
     const double imbalance = s_.share > 0 ? 0 : waves_ * crowd_ / mean - 1;
@@ -167,12 +170,13 @@ class Estimate {
     if (s_.sliced) return r_.tile_start + area_ * r_.slice_store_per_area;
     if (cfg_.stores_columns() && traits_.suits_columns())
       return r_.tile_start + area_ * r_.column_store_per_area * (cfg_.pingpong() ? r_.lone_store : 1);
-    const double features = (traits_.plain ? 0 : r_.addend_per_area) +
-                            (traits_.reads_c ? r_.residual_per_area : 0) +
+    const double residual = cfg_.stages_c() && !grouped_ ? r_.staged_residual_per_area : r_.residual_per_area;
+    const double features = (traits_.plain ? 0 : r_.addend_per_area) + (traits_.reads_c ? residual : 0) +
                             (traits_.activated ? r_.activation_per_area : 0);
     const bool unconverted = cfg_.transposes_a() && traits_.plain && traits_.d_bytes == 4;
     const double general = traits_.d_in_rows() || unconverted ? r_.general_per_area : r_.scattered_per_area;
-    const double store = traits_.streamlined() ? r_.store_per_area : r_.shifted_store_per_area;
+    const double shifted = r_.shifted_store_per_area * (cfg_.store_buffers() == 1 ? r_.one_buffer : 1);
+    const double store = traits_.streamlined() ? r_.store_per_area : shifted;
     const double per_area = traits_.in_place ? store + features : general + 3 * features;
     return r_.tile_start + (cfg_.tile_n % 64 != 0 ? r_.narrow_store : 0) +
            area_ * per_area * (cfg_.pingpong() ? r_.lone_store : 1);
@@ -275,7 +279,7 @@ class Estimate {
 
   const double a_bytes_ = 1.0 * traits_.m * traits_.k * traits_.a_batches * cfg_.a_bits() / 8;
   const double b_bytes_ = 1.0 * traits_.n * traits_.k * traits_.b_batches * cfg_.b_bits() / 8;
-  const bool trimmed_ = !plan_.a.mn_major && s_.m < cfg_.tile_m / s_.cluster_n;
+  const bool trimmed_ = !plan_.a.mn_major && cfg_.trims_a(s_.m, s_.cluster_n);
   const double copied_rows_ = trimmed_ ? s_.m * s_.cluster_n : cfg_.tile_m;
   const double stage_kibibytes_ = kibibytes(copied_rows_, cfg_.tile_n);
   const double l2_kibibytes_ =

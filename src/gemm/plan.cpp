@@ -96,14 +96,15 @@ void choose_overlaps(Plan& plan, const Traits& traits, const Choices& choices) {
   Schedule& s = plan.schedule;
   const KernelConfig& cfg = plan.kernel->config;
   const bool dense = s.grouping == Grouping::none;  // offsets cannot be read ahead of the kernel before
-  // Between one kernel's last load and the next one's first, memory has time for about this much.
-  constexpr double gap_bytes = 9e6;
-  const bool streams = s.tiles_m == 1;  // each element of B is read once
+  const bool streams = s.tiles_m == 1;              // each element of B is read once
+  // Memory would idle between one kernel's last load and the next one's first. But L2 keeps only so much,
+  // and a short product's first loads would queue behind its prefetches.
+  const double early_bytes = std::min(20e6, 0.3 * s.k * cfg.b_bits() / 8.0 * traits.n * traits.b_batches);
   const double step_bytes =
       1.0 * s.workers * s.cluster_n * s.split * cfg.tile_n * s.tile_k * cfg.b_bits() / 8;
-  const int prefetch = streams ? std::clamp(static_cast<int>(gap_bytes / step_bytes), 1, 12) : 4;
+  const int prefetch = streams ? std::clamp(static_cast<int>(early_bytes / step_bytes), 2, 12) : 4;
   plan.prefetch_steps = !dense ? 0 : choices.prefetch >= 0 ? choices.prefetch : prefetch;
-  plan.lead_steps = choices.lead >= 0 ? choices.lead : streams ? std::clamp(prefetch - 2, 2, 6) : 0;
+  plan.lead_steps = choices.lead >= 0 ? choices.lead : streams ? std::min(prefetch + 2, 6) : 0;
   const double bytes = (1.0 * s.m * cfg.a_bits() + 1.0 * s.n * cfg.b_bits()) * s.k / 8;
   const bool may_reverse = plan.kernel->family == Family::sm90 && !traits.batch_invariant;
   s.reverses =
@@ -117,13 +118,15 @@ void prepare_divisors(Schedule& s) {
   };
   const std::int64_t across = s.band_of_columns ? s.tiles_n : s.tiles_m;
   const std::int64_t along = s.band_of_columns ? s.tiles_m : s.tiles_n;
+  s.steps = static_cast<int>(count_steps(s));
+  s.part_steps = static_cast<int>(divide_up(s.steps, s.parts()));
   s.by_cluster = by(std::int64_t{s.cluster_m} * s.cluster_n * s.split);
   s.by_parts = by(s.parts());
   s.by_matrix = by(across * along);
   s.by_band = by(s.band * along);
   s.by_width = by(s.band);
   s.by_last_width = by(across % std::max(s.band, 1));
-  s.by_steps = by(count_steps(s));
+  s.by_steps = by(s.steps);
   s.by_share = by(s.share);
 }
 

@@ -114,10 +114,15 @@ void settle(Arguments& arguments) {
   };
   e.in_place = rows_of_16_bits && e.row_bias.data == nullptr && in_pairs(e.c, e.d.type) &&
                in_pairs(e.column_bias, e.d.type) && in_pairs(e.column_scale, TILEWRIGHT_F32);
+  // A group's last tile would also read the next group's rows, which may be D's.
+  const Schedule& s = arguments.schedule;
+  e.staged_c = e.in_place && e.c.data != nullptr && e.row_scale.data == nullptr && second_half == 0 &&
+               s.n % 2 == 0 && s.grouping != Grouping::rows &&
+               access_of(e.c, s.m, s.n, s.batch) == Access::along_rows;
   e.plain = e.activation == TILEWRIGHT_IDENTITY && e.c.data == nullptr && e.row_bias.data == nullptr &&
             e.column_bias.data == nullptr && e.row_scale.data == nullptr;
-  e.tma_columns = e.plain && bits_of(e.d.type) == 16 && access == Access::along_columns &&
-                  arguments.schedule.m % 8 == 0 && arguments.schedule.grouping != Grouping::rows;
+  e.tma_columns = e.plain && bits_of(e.d.type) == 16 && access == Access::along_columns && s.m % 8 == 0 &&
+                  s.grouping != Grouping::rows;
 }
 
 Math math_of(const Request& p) {

@@ -28,8 +28,17 @@ TILEWRIGHT_DEVICE uint4 read_unaligned(const unsigned char* first) {
   return bytes_from(around[0], around[1], skipped);
 }
 
+// With zeros after the first `count` bytes.
+TILEWRIGHT_DEVICE uint4 first_bytes(uint4 vector, int count) {
+  const auto mask = [&](int word) {
+    const int kept = count - 4 * word;
+    return kept >= 4 ? ~0U : kept > 0 ? (1U << 8 * kept) - 1 : 0;
+  };
+  return {vector.x & mask(0), vector.y & mask(1), vector.z & mask(2), vector.w & mask(3)};
+}
+
 template <int element_bytes>
-TILEWRIGHT_DEVICE void repack_block(const RepackGrid& grid, unsigned block) {
+TILEWRIGHT_DEVICE void repack_block(const RepackGrid& grid, unsigned block, bool dependent) {
   constexpr int per_vector = 16 / element_bytes;
   const Repack& job = grid.job;
   const Operand& source = job.source;
@@ -41,31 +50,47 @@ TILEWRIGHT_DEVICE void repack_block(const RepackGrid& grid, unsigned block) {
   const int top =
       static_cast<int>(block / grid.across % grid.down) * RepackGrid::rows + (along_k ? far : near);
   const int batch = static_cast<int>(block / grid.across / grid.down);
-  if (vector >= job.row_bytes / 16) return;
-
   const int step = vector / 8;
   const int slice = job.passes == 1 ? step : step / 2;
   const int k = (slice * 8 + vector % 8) * per_vector;
-  uint4 read[RepackGrid::rows / 16];
-  // Away from a row's ends, the aligned vectors hold nothing but its elements.
-  if (source.k_stride == 1 && source.rounding == Rounding::none && k > 0 &&
-      k + 2 * per_vector <= source.depth) {
-    TILEWRIGHT_UNROLL
-    for (int i = 0; i < RepackGrid::rows / 16; ++i) {
-      const std::int64_t offset =
-          batch * source.batch_stride + min(top + 16 * i, source.rows - 1) * source.row_stride + k;
-      read[i] = read_unaligned(static_cast<const unsigned char*>(source.data) + offset * element_bytes);
+  constexpr int rows = RepackGrid::rows / 16;
+  const unsigned char* firsts[rows];
+  TILEWRIGHT_UNROLL
+  for (int i = 0; i < rows; ++i) {
+    const std::int64_t offset =
+        batch * source.batch_stride + min(top + 16 * i, source.rows - 1) * source.row_stride + k;
+    firsts[i] = static_cast<const unsigned char*>(source.data) + offset * element_bytes;
+  }
+  // The aligned vectors hold nothing but the operand's elements away from a row's ends, and where one row
+  // follows on another.
+  const bool packed = source.row_stride == source.depth && source.depth >= 2 * per_vector;
+  const bool in_vectors =
+      source.k_stride == 1 && source.rounding == Rounding::none &&
+      (k > 0 || (packed && min(top, source.rows - 1) > 0)) &&
+      (k + 2 * per_vector <= source.depth || (packed && top + 16 * (rows - 1) + 1 < source.rows));
+  follow_earlier_kernel(dependent);  // as late as can be: the end of the kernel before hides all the above
+  if (vector >= job.row_bytes / 16) return;
+
+  uint4 read[rows] = {};
+  if (in_vectors) {
+    if (k < source.depth) {
+      TILEWRIGHT_UNROLL
+      for (int i = 0; i < rows; ++i) read[i] = read_unaligned(firsts[i]);
+    }
+    if (k + per_vector > source.depth) {
+      TILEWRIGHT_UNROLL
+      for (uint4& each : read) each = first_bytes(each, (source.depth - k) * element_bytes);
     }
   } else {
     TILEWRIGHT_UNROLL
-    for (int i = 0; i < RepackGrid::rows / 16; ++i) {
+    for (int i = 0; i < rows; ++i) {
       read[i] =
           read_vector<element_bytes>(source, batch, top + 16 * i, source.rows, k,
                                      {slice * 8 * per_vector, 0, source.depth, step - slice * job.passes});
     }
   }
   TILEWRIGHT_UNROLL
-  for (int i = 0; i < RepackGrid::rows / 16; ++i) {
+  for (int i = 0; i < rows; ++i) {
     const std::int64_t row = std::int64_t{batch} * source.rows + top + 16 * i;
     if (top + 16 * i < source.rows)
       static_cast<uint4*>(job.target)[row * (job.row_bytes / 16) + vector] = read[i];
@@ -75,9 +100,9 @@ TILEWRIGHT_DEVICE void repack_block(const RepackGrid& grid, unsigned block) {
 template <int element_bytes>
 __global__ void __launch_bounds__(RepackGrid::threads)
     repack_operands(const __grid_constant__ RepackParameters p) {
-  follow_earlier_kernel(p.dependent);
   const bool second = blockIdx.x >= p.first_blocks;
-  repack_block<element_bytes>(p.grids[second ? 1 : 0], blockIdx.x - (second ? p.first_blocks : 0));
+  repack_block<element_bytes>(p.grids[second ? 1 : 0], blockIdx.x - (second ? p.first_blocks : 0),
+                              p.dependent);
 }
 
 inline void launch_repack(const Repack& first, const Repack& second, bool dependent, void* stream) {

@@ -64,8 +64,7 @@ std::string_view route_operands(Plan& plan, const Traits& traits) {
   const KernelConfig& cfg = plan.kernel->config;
   const Rules& rules = rules_of(plan.kernel->family);
   const bool odd_halves = traits.swiglu && traits.columns() % 8 != 0;  // the second starts off 16 bytes
-  const bool a_mn_major =
-      (cfg.reads_mn_major(cfg.tile_m) || cfg.transposes_a()) && traits.grouping != Grouping::rows;
+  const bool a_mn_major = cfg.loads_mn_major(cfg.tile_m) && traits.grouping != Grouping::rows;
   const bool b_mn_major = cfg.reads_mn_major(cfg.tile_n) && !odd_halves;
   plan.a = route_operand(rules, cfg, traits, {traits.a, traits.m, traits.a_batches, a_mn_major});
   plan.b = route_operand(rules, cfg, traits, {traits.b, traits.n, traits.b_batches, b_mn_major});

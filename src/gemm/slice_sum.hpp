@@ -17,7 +17,7 @@ TILEWRIGHT_DEVICE Patch<Sum, four_in_a_row> add_slices_at(const SliceSum& job, P
   TILEWRIGHT_NO_UNROLL
   for (int first = 0; first < job.slices; first += in_flight) {
     Patch<Sum, four_in_a_row> parts[in_flight] = {};
-    if (place.holds(0, 3)) {
+    if (place.holds(0, 3)) {  // once for all slices: load_as would ask for each
       TILEWRIGHT_UNROLL
       for (int i = 0; i < in_flight; ++i) {
         if (first + i >= job.slices) continue;

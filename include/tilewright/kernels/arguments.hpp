@@ -79,6 +79,7 @@ struct Epilogue {
   bool tma_store;               // D is 16-bit, with contiguous rows at multiples of 16 bytes
   bool tma_columns;             // the same of its columns, which are whole 16 bytes; and the product is plain
   bool streamed;                // D is too large to stay in L2, so it should not displace the operands
+  bool staged_c;                // C comes through the ring: see sm90/staged_addend.hpp
 };
 
 // Scratch memory for the tiles that stream-K shares among workers: one slot for each consumer warp.

@@ -53,8 +53,11 @@ struct KernelConfig {
   static constexpr int step_bytes = 128;
   // A warp's output passes through buffers of 16 rows of 128 bytes on its way to TMA.
   static constexpr int store_buffer_bytes = 16 * 128;
-  // A second one would cost an SM120 kernel a stage, and its ping-pong form has the time to wait.
-  TILEWRIGHT_HOST_DEVICE constexpr int store_buffers() const { return form == Form::fed_pingpong ? 1 : 2; }
+  // A second one would cost these kernels a stage. SM120's ping-pong form has the time to wait, and a tile
+  // under 128 wide sends only one buffer by TMA.
+  TILEWRIGHT_HOST_DEVICE constexpr int store_buffers() const {
+    return form == Form::fed_pingpong || (form == Form::cooperative && 64 < tile_n && tile_n < 128) ? 1 : 2;
+  }
 
   TILEWRIGHT_HOST_DEVICE constexpr int element_bytes() const {
     return math == Math::bits16 ? 2 : math == Math::f32 || math == Math::tf32 || math == Math::tf32x3 ? 4 : 1;
@@ -122,13 +125,24 @@ struct KernelConfig {
     return !portable() && form != Form::tensor_memory && tile_m * tile_n > 128 * 128 * team();
   }
 
-  // It can store the sums of slices of K, for a second kernel to add up.
-  TILEWRIGHT_HOST_DEVICE constexpr bool takes_slices() const {
+  // A Hopper kernel whose warps store their own sums, and have registers for more than one way to.
+  TILEWRIGHT_HOST_DEVICE constexpr bool stores_freely() const {
     return (form == Form::cooperative || form == Form::pingpong) && !plain_only();
   }
+  // It can store the sums of slices of K, for a second kernel to add up.
+  TILEWRIGHT_HOST_DEVICE constexpr bool takes_slices() const { return stores_freely(); }
   // It is as quick with a D that lies by columns, so a transposed product can lay the tile's width along M.
   TILEWRIGHT_HOST_DEVICE constexpr bool stores_columns() const {
-    return takes_slices() && element_bytes() < 4 && math != Math::int8;
+    return stores_freely() && element_bytes() < 4 && math != Math::int8;
+  }
+
+  // Whether a copy along K takes just the rows that A has, and not all of a block's part of the tile.
+  TILEWRIGHT_HOST_DEVICE constexpr bool trims_a(int rows, int cluster_n) const {
+    return !fed() && rows < tile_m / cluster_n;
+  }
+  // C can follow the operands through the ring, in runs of 64 columns.
+  TILEWRIGHT_HOST_DEVICE constexpr bool stages_c() const {
+    return form == Form::cooperative && math == Math::bits16 && tile_n % 64 == 0;
   }
 
   // wgmma and ldmatrix transpose only 16-bit types, in whole swizzle rows. The FMA kernels take any.
@@ -138,6 +152,10 @@ struct KernelConfig {
   // An MN-major A can also reach wgmma through registers.
   TILEWRIGHT_HOST_DEVICE constexpr bool transposes_a() const {
     return math == Math::tf32 && form == Form::cooperative;
+  }
+  // Whether TMA may load such a tile as it lies, one way or the other.
+  TILEWRIGHT_HOST_DEVICE constexpr bool loads_mn_major(int tile) const {
+    return reads_mn_major(tile) || transposes_a();
   }
   // Columns of B that share one staged block scale.
   TILEWRIGHT_HOST_DEVICE constexpr int scale_span() const { return swapped() || portable() ? 1 : 64; }

@@ -47,7 +47,8 @@ struct Schedule {
   Grouping grouping;
   const std::int32_t* offsets;
 
-  // These follow from the rest, and only the first two hold with groups.
+  // These follow from the rest. Groups along K have steps of their own, and all groups have their own tiles.
+  int steps, part_steps;  // of a whole tile, and of each of its parts but the last
   Divisor by_cluster, by_parts;
   Divisor by_matrix, by_band;       // their cluster tiles
   Divisor by_width, by_last_width;  // of a band
@@ -58,7 +59,7 @@ struct Schedule {
 };
 
 // A range of one tile's steps, for one block.
-struct alignas(16) Work {
+struct alignas(8) Work {
   static constexpr int finished = -1;     // in `steps`: there is no more work
   static constexpr int contributes = -1;  // in `partners`: another worker finishes this tile
 
@@ -72,6 +73,14 @@ struct alignas(16) Work {
 
   TILEWRIGHT_HOST_DEVICE constexpr int start() const {
     return direction > 0 ? first_step : first_step + steps - 1;
+  }
+  // visit(step, left) for all but the first `skipped`, where `left` counts that step too.
+  template <class Visit>
+  TILEWRIGHT_DEVICE void for_each_step(int skipped, Visit visit) const {
+    TILEWRIGHT_NO_UNROLL
+    for (int left = steps - skipped, step = start() + skipped * direction; left > 0;
+         --left, step += direction)
+      visit(step, left);
   }
 };
 

@@ -39,6 +39,9 @@ class RingWriter {
 
   TILEWRIGHT_DEVICE std::uint64_t* full_barrier(int slot) const { return &ring_.full[slot]; }
 
+  // Passes over slots of the first lap, which the caller has filled without asking.
+  TILEWRIGHT_DEVICE void skip(int slots) { state_.advance(slots); }
+
   // Waits for every release still owed, so that none from another block reaches a block that has exited.
   TILEWRIGHT_DEVICE void drain() {
     TILEWRIGHT_NO_UNROLL

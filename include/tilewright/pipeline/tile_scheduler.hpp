@@ -29,8 +29,9 @@ class TileScheduler {
   TILEWRIGHT_DEVICE TileScheduler(const Schedule& schedule, Seat seat)
       : schedule_(schedule), seat_(seat), tile_(seat.worker) {}
 
-  // A kernel that never gets slices saves a register by saying so.
-  template <bool takes_slices = false>
+  // A kernel that never gets slices saves a register by saying so, and a caller that knows of no groups saves
+  // time.
+  template <bool takes_slices = false, bool ungrouped = false>
   TILEWRIGHT_DEVICE Work next() {
     const Schedule& s = schedule_;
     Work work{0, 0, 0, s.m, 0, s.k, 0, Work::finished, 0};
@@ -44,7 +45,7 @@ class TileScheduler {
       if (tile < 0) return work;
     }
 
-    if (s.grouping == Grouping::none) {
+    if (ungrouped || s.grouping == Grouping::none) {
       work.batch = s.by_matrix.divide(tile);
       place<false>(work, tile - work.batch * s.tiles_m * s.tiles_n, s.tiles_m);
     } else {
@@ -57,8 +58,9 @@ class TileScheduler {
     }
 
     if (work.steps == Work::finished) {
-      const int steps = steps_of(work.k_end - work.k_begin);
-      const int each = s.by_parts.divide(steps + (takes_slices ? s.parts() : s.split) - 1);
+      const int steps = ungrouped ? s.steps : steps_of(work.k_end - work.k_begin);
+      const int each =
+          ungrouped ? s.part_steps : s.by_parts.divide(steps + (takes_slices ? s.parts() : s.split) - 1);
       work.first_step = min(steps, each * (takes_slices && s.sliced ? work.batch : seat_.part));
       work.steps = min(each, steps - work.first_step);
     }
@@ -102,7 +104,7 @@ class TileScheduler {
   TILEWRIGHT_DEVICE int take_share(Work& work) {
     const Schedule& s = schedule_;
     if (s.share == 0) return -1;
-    const int steps = steps_of(s.k);
+    const int steps = s.steps;
     const int all_steps = (s.tiles_m * s.tiles_n * s.batch - s.whole_tiles) * steps;
     const int worker = tile_ - s.whole_tiles;  // whole tiles come in whole waves
     const int begin = worker * s.share;

@@ -68,6 +68,14 @@ class BlockScales {
     arch::cp_async_mbarrier_arrive_noinc(arch::shared_address(full));
   }
 
+  // Unlike stage(), this need not wait for the kernel before.
+  TILEWRIGHT_DEVICE void prefetch(int step) const {
+    TILEWRIGHT_UNROLL
+    for (int r = 0; r < rounds; ++r) {
+      if (place(r) < count) arch::prefetch_l2(rows_[r] + step * view(r).column_stride);
+    }
+  }
+
  private:
   TILEWRIGHT_DEVICE int place(int round) const { return thread_ + round * assistant_threads; }
   TILEWRIGHT_DEVICE const View& view(int round) const {
@@ -90,7 +98,7 @@ TILEWRIGHT_DEVICE void prefetch_scales(const Arguments& arguments, const Work& w
     TILEWRIGHT_NO_UNROLL
     for (int i = lane; i < cfg.tile_n; i += 32) {
       const std::uint8_t* row = scales_of_row(arguments.b, work.batch, b_row_of(arguments.schedule, work, i));
-      TILEWRIGHT_UNROLL
+      TILEWRIGHT_NO_UNROLL
       for (int sector = 0; sector < 3; ++sector)
         arch::prefetch_l2(row + scales.offset_in_row(min(first + 32 * sector, last)));
     }
@@ -99,16 +107,19 @@ TILEWRIGHT_DEVICE void prefetch_scales(const Arguments& arguments, const Work& w
 
 template <KernelConfig cfg, class Loop>
 TILEWRIGHT_DEVICE void run_assistant(const Arguments& arguments, Storage<cfg>& shared, int rank, int thread) {
+  // The kernel before may still be writing what these warps read. Block scales are found before it ends.
+  constexpr bool prefetches = cfg.math == Math::fp8;
+  if constexpr (!prefetches) arch::grid_dependency_wait();
   const Chores<cfg> chores(arguments);
   WorkReader queue(shared, rank);
   RingWriter ring(shared.ring);
   for (Work work = queue.next(); work.steps != Work::finished; work = queue.next()) {
     const auto for_each_step = [&](auto fill) {
-      TILEWRIGHT_NO_UNROLL
-      for (int left = work.steps, step = work.start(); left > 0; --left, step += work.direction) {
+      if constexpr (prefetches) arch::grid_dependency_wait();
+      work.for_each_step(0, [&](int step, int /*left*/) {
         const int slot = ring.acquire();
         fill(step, slot, shared.scales + slot * shared.scales_per_stage, ring.full_barrier(slot));
-      }
+      });
     };
     const auto stage_all = [&](const auto& source) {
       for_each_step(
@@ -117,7 +128,11 @@ TILEWRIGHT_DEVICE void run_assistant(const Arguments& arguments, Storage<cfg>& s
     if constexpr (cfg.stages_vector_scales()) {
       stage_all(typename Loop::Scales{arguments, work, thread});
     } else if (!chores.gather) {
-      if constexpr (cfg.math == Math::fp8) stage_all(BlockScales<cfg>(arguments, work, thread));
+      if constexpr (cfg.math == Math::fp8) {
+        const BlockScales<cfg> source(arguments, work, thread);
+        if (work.steps > 0) source.prefetch(work.start());
+        stage_all(source);
+      }
     } else {
       for_each_step([&](int step, int slot, float* scales, std::uint64_t* full) {
         if constexpr (cfg.math == Math::fp8) {

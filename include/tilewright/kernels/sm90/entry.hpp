@@ -15,19 +15,37 @@ void encode_operand(arch::TensorMap& map, Operand& operand, bool halved, Groupin
   with_piece<cfg, rows, bits>(operand, [&](auto piece) { require(piece.encode(map, operand, grouping)); });
 }
 
+// Also settles how the operands and C are loaded, in `arguments`.
+template <KernelConfig cfg, class Functor>
+void encode_supply(Supply& supply, Arguments& arguments) {
+  const Schedule& schedule = arguments.schedule;
+  Operand &a = arguments.a, &b = arguments.b;
+  // Every row that TMA fills with zeros costs the whole card some time, however many SMs share the work.
+  a.trimmed = !a.gathered && !a.mn_major && cfg.trims_a(a.rows, schedule.cluster_n);
+  encode_operand<cfg, cfg.tile_m, cfg.a_bits()>(supply.a, a, schedule.cluster_n > 1, schedule.grouping);
+  encode_operand<cfg, cfg.tile_n, cfg.b_bits()>(
+      supply.b, b, schedule.cluster_m > 1 || schedule.tile_n < cfg.tile_n, schedule.grouping);
+  const int a_rows = a.trimmed ? a.rows * schedule.cluster_n : a.gathered ? 0 : cfg.tile_m;
+  supply.step_bytes =
+      (a_rows * cfg.a_bits() + (b.gathered ? 0 : cfg.tile_n * cfg.b_bits())) * cfg.tile_k() / 8;
+  const bool copied = !a.gathered && !b.gathered;
+  supply.one_copy_each = copied && !a.mn_major && !b.mn_major && b.halved == (schedule.cluster_m > 1);
+
+  // C would overwrite a trimmed A's zeros, and the assistants know nothing of its slots.
+  bool& staged = arguments.epilogue.staged_c;
+  staged = staged && cfg.stages_c() && std::is_same_v<Functor, NoFunctor> && copied && !a.trimmed;
+  if constexpr (cfg.stages_c()) {
+    if (staged) require(StagedAddend<cfg>::encode(supply.c, arguments));
+  }
+}
+
 // For a kernel that calls run_block.
 template <KernelConfig cfg, class Functor>
 void launch_blocks(void (*kernel)(HopperParameters<Functor>), const Arguments& arguments, const void* functor,
                    void* stream) {
   const Schedule& schedule = arguments.schedule;
-  HopperParameters<Functor> parameters{{}, {}, {}, arguments, functor_at<Functor>(functor)};
-  // Every row that TMA fills with zeros costs the whole card some time, however many SMs share the work.
-  Operand& a = parameters.arguments.a;
-  a.trimmed = !cfg.fed() && !a.gathered && !a.mn_major && a.rows < cfg.tile_m / schedule.cluster_n;
-  encode_operand<cfg, cfg.tile_m, cfg.a_bits()>(parameters.a, a, schedule.cluster_n > 1, schedule.grouping);
-  encode_operand<cfg, cfg.tile_n, cfg.b_bits()>(parameters.b, parameters.arguments.b,
-                                                schedule.cluster_m > 1 || schedule.tile_n < cfg.tile_n,
-                                                schedule.grouping);
+  HopperParameters<Functor> parameters{{}, {}, arguments, functor_at<Functor>(functor)};
+  encode_supply<cfg, Functor>(parameters.supply, parameters.arguments);
   if (stores_by_tma<cfg>(arguments.epilogue))
     require(WarpStore<cfg.store_buffers()>::encode(parameters.d, arguments));
 

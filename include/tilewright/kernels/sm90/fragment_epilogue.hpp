@@ -32,7 +32,7 @@ class FragmentEpilogue {
   // Before the tile's main loop: starts this warp's rows of C on their way into L2.
   TILEWRIGHT_DEVICE void prepare(const Work& work) const {
     const Epilogue& e = arguments_.epilogue;
-    if (cfg.plain_only() || !e.in_place || e.c.data == nullptr) return;
+    if (cfg.plain_only() || !e.in_place || e.c.data == nullptr || stages_c()) return;
     const int lane = fresh_lane();
     TILEWRIGHT_UNROLL
     for (int m = 0; m < patches_m; ++m) {
@@ -46,14 +46,17 @@ class FragmentEpilogue {
     }
   }
 
-  template <class Functor>
-  TILEWRIGHT_DEVICE void run(Sums& sums, const Work& work, const Finisher<Functor>& finisher) {
+  // add_staged_c() is called where that is due, if the kernel stages C.
+  template <class Functor, class AddStagedC = std::nullptr_t>
+  TILEWRIGHT_DEVICE void run(Sums& sums, const Work& work, const Finisher<Functor>& finisher,
+                             AddStagedC add_staged_c = {}) {
     const Epilogue& e = arguments_.epilogue;
     constexpr bool built_in = std::is_same_v<Functor, NoFunctor>;
     if constexpr (built_in && std::is_same_v<Sum, float> && cfg.element_bytes() < 4) {
       // InPlace loads pairs of columns, and the last of an odd number has no partner.
       const bool in_pairs = e.plain | (e.columns % 2 == 0) | (work.column + cfg.tile_n <= e.columns);
-      if (cfg.plain_only() || (e.in_place && in_pairs)) return run_in_place(sums, work, finisher.factor());
+      if (cfg.plain_only() || (e.in_place && in_pairs))
+        return run_in_place(sums, work, finisher.factor(), add_staged_c);
     }
     if constexpr (built_in && cfg.stores_columns()) {
       if (e.tma_columns) return run_by_columns(sums, work, finisher.factor());
@@ -73,6 +76,8 @@ class FragmentEpilogue {
   TILEWRIGHT_DEVICE void drain() const { Store::drain(); }
 
  private:
+  TILEWRIGHT_DEVICE bool stages_c() const { return cfg.stages_c() && arguments_.epilogue.staged_c; }
+
   // tile coordinates (row, column) of the sums of one lane of this warp
   TILEWRIGHT_DEVICE auto coordinates(int lane) const {
     const auto tile = make_identity_tensor(Shape<Int<cfg.tile_m>, Int<cfg.tile_n>>{});
@@ -117,12 +122,16 @@ class FragmentEpilogue {
     return (min(arguments_.schedule.tile_n, arguments_.epilogue.columns - work.column) + 63) / 64 * 2;
   }
 
-  TILEWRIGHT_DEVICE void run_in_place(Sums& sums, const Work& work, float factor) {
+  template <class AddStagedC>
+  TILEWRIGHT_DEVICE void run_in_place(Sums& sums, const Work& work, float factor, AddStagedC add_staged_c) {
     const Epilogue& e = arguments_.epilogue;
     InPlace results(e, work, by_row_and_column(sums), coordinates(fresh_lane()));
     results.scale(factor);
+    if constexpr (cfg.stages_c()) {
+      if (e.staged_c) add_staged_c();
+    }
     if constexpr (!cfg.plain_only()) {
-      if (!e.plain) results.apply_features();
+      if (!e.plain) results.apply_features(stages_c());
     }
     if (!store_.suits_tma(work, top_row(work, patches_m - 1) + 16, work.column + cfg.tile_n))
       return store_each(sums, work);
@@ -157,16 +166,17 @@ class FragmentEpilogue {
     const int lane = fresh_lane();
     TILEWRIGHT_UNROLL
     for (int m = 0; m < patches_m; ++m) {
+      // These come first: they leave their buffer free at once.
+      if constexpr (constexpr int rest = cfg.tile_n % 64, n = cfg.tile_n / 64 * 2; rest > 0) {
+        store_.template put_last<T, rest>(patch_at(sums, m, n), patch_at(sums, m, n + 1), lane, work,
+                                          top_row(work, m), work.column + 32 * n);
+      }
       TILEWRIGHT_UNROLL
       for (int n = 0; 32 * n + 64 <= cfg.tile_n; n += 2) {
         if (2 * n >= patches_n && 32 * n >= arguments_.schedule.tile_n)
           break;  // SwiGLU's tile is half as wide
         store_.template put_pair<T>(patch_at(sums, m, n), patch_at(sums, m, n + 1), lane, work,
                                     top_row(work, m), work.column + 32 * n);
-      }
-      if constexpr (constexpr int rest = cfg.tile_n % 64, n = cfg.tile_n / 64 * 2; rest > 0) {
-        store_.template put_last<T, rest>(patch_at(sums, m, n), patch_at(sums, m, n + 1), lane, work,
-                                          top_row(work, m), work.column + 32 * n);
       }
     }
   }

@@ -22,12 +22,12 @@ class InPlace {
   }
 
   // With SwiGLU the results are in the first half of the columns.
-  TILEWRIGHT_DEVICE void apply_features() {
+  TILEWRIGHT_DEVICE void apply_features(bool c_is_added) {
     if (e_.row_scale.data != nullptr) scale_by_rows();
     if (e_.d.type == TILEWRIGHT_BF16) {
-      add<bfloat16_t>();
+      add<bfloat16_t>(c_is_added);
     } else {
-      add<half_t>();
+      add<half_t>(c_is_added);
     }
     if (e_.activation == TILEWRIGHT_GELU_TANH) {
       update<0, columns>([](float x, int, int) { return gelu_tanh(x); });
@@ -107,8 +107,8 @@ class InPlace {
 
   // C and the bias have D's type.
   template <class T>
-  TILEWRIGHT_DEVICE void add() {
-    if (e_.c.data != nullptr) {
+  TILEWRIGHT_DEVICE void add(bool c_is_added) {
+    if (e_.c.data != nullptr && !c_is_added) {
       Line<T> lines[rows];
       TILEWRIGHT_UNROLL
       for (int r = 0; r < rows; ++r) lines[r] = load_line<T>(e_.c, row(r), row(r) < work_.row_end);

@@ -16,7 +16,8 @@ namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 
 template <class Functor>
 struct HopperParameters {
-  arch::TensorMap a, b, d;
+  Supply supply;
+  arch::TensorMap d;
   Arguments arguments;
   Functor functor;
 };
@@ -58,10 +59,12 @@ TILEWRIGHT_DEVICE void run_consumer(const HopperParameters<Functor>& parameters,
       slots.skip(work.steps);
       continue;
     }
+    int c_slots = staged_c_slots<cfg>(arguments.epilogue, work);
+    if constexpr (cfg.stages_c()) c_slots = __shfl_sync(0xFFFFFFFF, c_slots, 0);  // as for `steps`
     if (cooperative && __all_sync(0xFFFFFFFF, work.row + 64 * warpgroup >= work.row_end)) {
       // This warpgroup's rows all lie outside D: it only keeps the ring turning.
       TILEWRIGHT_NO_UNROLL
-      for (int step = 0; step < work.steps; ++step) slots.release(slots.wait_full());
+      for (int i = 0; i < work.steps + c_slots; ++i) slots.release(slots.wait_full());
       continue;
     }
 
@@ -80,6 +83,11 @@ TILEWRIGHT_DEVICE void run_consumer(const HopperParameters<Functor>& parameters,
       pass_turn();
     }
 
+    // The epilogue reads C with a copy: ptxas takes its branches for divergent, and `slots` must stay
+    // uniform.
+    [[maybe_unused]] auto slots_of_c = slots;
+    if constexpr (cfg.stages_c()) slots.skip(c_slots);
+
     if constexpr (cfg.shares_tiles()) {
       constexpr int warps = 4 * cfg.team();
       int member = pingpong ? warp % warps : warp;
@@ -93,20 +101,38 @@ TILEWRIGHT_DEVICE void run_consumer(const HopperParameters<Functor>& parameters,
       }
       partials.collect(sums, work.partners);
     }
-    epilogue.run(sums, work, finisher);
+    if constexpr (cfg.stages_c()) {
+      epilogue.run(sums, work, finisher, [&] {
+        const Epilogue& e = arguments.epilogue;
+        const int thread = 32 * warp + fresh_lane();
+        if (e.c.type == TILEWRIGHT_BF16)
+          return StagedAddend<cfg>::template add<bfloat16_t>(sums, e.beta, shared, slots_of_c, thread);
+        StagedAddend<cfg>::template add<half_t>(sums, e.beta, shared, slots_of_c, thread);
+      });
+    } else {
+      epilogue.run(sums, work, finisher);
+    }
   }
   epilogue.drain();
 }
 
+// By one thread of each of the first four consumer warps: the loader is waiting.
 template <KernelConfig cfg>
-TILEWRIGHT_DEVICE void init_barriers(const Arguments& arguments, Storage<cfg>& shared) {
+TILEWRIGHT_DEVICE void init_barriers(const Arguments& arguments, Storage<cfg>& shared, int warp) {
   const Schedule& schedule = arguments.schedule;
-  const Chores<cfg> chores(arguments);
   constexpr int consumer_warps = 4 * cfg.consumers;
-  shared.ring.init(1 + chores.arrivals(), 4 * cfg.team() * schedule.cluster_m * schedule.cluster_n);
-  shared.queue.init(1, consumer_warps + (chores.any() ? assistant_threads / 32 : 0));
-  if constexpr (cfg.pingpong()) {
-    for (std::uint64_t& turn : shared.turn) ClusterBarrier::init(&turn, 4);
+  const auto init_all = [](auto& barriers, int count) {
+    TILEWRIGHT_UNROLL
+    for (std::uint64_t& barrier : barriers) ClusterBarrier::init(&barrier, count);
+  };
+  if (warp == 0) {
+    init_all(shared.ring.full, 1 + Chores<cfg>(arguments).arrivals());
+  } else if (warp == 1) {
+    init_all(shared.ring.empty, 4 * cfg.team() * schedule.cluster_m * schedule.cluster_n);
+  } else if (warp == 2) {
+    shared.queue.init(1, consumer_warps + (Chores<cfg>(arguments).any() ? assistant_threads / 32 : 0));
+  } else if constexpr (cfg.pingpong()) {
+    init_all(shared.turn, 4);
   } else if constexpr (cfg.swapped()) {
     ClusterBarrier::init(&shared.staged, consumer_warps * schedule.split);
     ClusterBarrier::init(&shared.drained, consumer_warps * schedule.split);
@@ -133,25 +159,23 @@ TILEWRIGHT_DEVICE void run_block(const HopperParameters<Functor>& parameters) {
     if (cfg.swapped()) name_array("staged", &shared.staged), name_array("drained", &shared.drained);
   }
 
-  // The loader has the longest way to go before its first load, so other warps do these.
-  if (warp == 4 && arch::elect_one()) init_barriers<cfg>(arguments, shared);
-  if (warp == 1 && arch::elect_one()) {
-    if (!arguments.a.gathered) arch::prefetch_tensor_map(&parameters.a);
-    if (!arguments.b.gathered) arch::prefetch_tensor_map(&parameters.b);
-    if (stores_by_tma<cfg>(arguments.epilogue)) arch::prefetch_tensor_map(&parameters.d);
-  }
   // No barrier is used before it is initialised, neither here nor from another block of the cluster: each
-  // role waits for these arrivals first.
-  arch::cluster_arrive_relaxed();
-
+  // role waits for all warps' arrivals first.
   if (warp < 4) {
+    if (warp == 1 && arch::elect_one()) {
+      if (!arguments.b.gathered) arch::prefetch_tensor_map(&parameters.supply.b);
+      if (!arguments.a.gathered) arch::prefetch_tensor_map(&parameters.supply.a);
+      if (stores_by_tma<cfg>(arguments.epilogue)) arch::prefetch_tensor_map(&parameters.d);
+    }
+    arch::cluster_arrive_relaxed();
     arch::lower_registers<producer_registers>();
-    if (warp == 0) return run_loader<cfg>(arguments, parameters.a, parameters.b, shared, seat);
+    if (warp == 0) return Loader<cfg>(arguments, parameters.supply, shared, seat).run();
     arch::cluster_wait();
     if (!Chores<cfg>(arguments).any()) return;
-    arch::grid_dependency_wait();
     run_assistant<cfg, Loop>(arguments, shared, seat.rank, static_cast<int>(threadIdx.x) - 32);
   } else {
+    if (warp < 8 && arch::elect_one()) init_barriers<cfg>(arguments, shared, warp - 4);
+    arch::cluster_arrive_relaxed();
     arch::raise_registers<consumer_registers>();
     if constexpr (!cfg.fed()) {
       if (arguments.a.trimmed)

@@ -10,7 +10,7 @@ namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 template <KernelConfig cfg, int rows, int bits, class Bytes>
 TILEWRIGHT_DEVICE void name_operand(char letter, const Operand& operand, Bytes& storage, int stages) {
   with_element<bits>(operand, [&]<class T>(T) {
-    with_major<cfg.reads_mn_major(rows) || cfg.transposes_a()>(operand, [&](auto major) {
+    with_major<cfg.loads_mn_major(rows)>(operand, [&](auto major) {
       constexpr int depth = cfg.slab_k(bits);
       using Stage = decltype(tile_to_shape(StageLayout<T, decltype(major)::value, rows, depth>{},
                                            Shape<Int<rows>, Int<cfg.tile_k()>>{}));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilewright/atom/sm90/tma_box.hpp>
+#include <tilewright/kernels/aligned_tensor.hpp>
 #include <tilewright/kernels/config.hpp>
 #include <tilewright/kernels/operand_reader.hpp>
 
@@ -34,7 +35,7 @@ TILEWRIGHT_DEVICE auto stages_of(unsigned char* storage) {
   constexpr int depth = cfg.slab_k(sizeof_bits_v<T>);
   using Extents = Shape<Int<rows>, Int<depth>, Int<cfg.stages() * cfg.tile_k() / depth>>;
   using Stages = decltype(tile_to_shape(StageAtom<T, major, depth>{}, Extents{}, Step<_2, _1, _3>{}));
-  return make_tensor(make_smem_ptr<T>(storage), Stages{});
+  return aligned_tensor(make_smem_ptr<T>(storage), Stages{});
 }
 
 // The part of an operand's tile that one TMA instruction loads.
@@ -78,7 +79,7 @@ struct Piece {
 TILEWRIGHT_CALLS_EITHER_SIDE
 template <KernelConfig cfg, int rows, int bits, class Body>
 TILEWRIGHT_HOST_DEVICE void with_piece(const Operand& operand, Body body) {
-  if constexpr (cfg.reads_mn_major(rows) || cfg.transposes_a()) {
+  if constexpr (cfg.loads_mn_major(rows)) {
     if (operand.mn_major) return body(Piece<cfg, rows, bits, Major::MN, 8 * cfg.step_bytes / bits>{});
   }
   if (operand.halved) return body(Piece<cfg, rows, bits, Major::K, rows / 2>{});

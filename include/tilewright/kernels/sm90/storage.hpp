@@ -1,6 +1,7 @@
 // The shared memory of a GEMM block on Hopper or SM120.
 #pragma once
 
+#include <tilewright/arch/sm90/control.hpp>
 #include <tilewright/kernels/arguments.hpp>
 #include <tilewright/kernels/config.hpp>
 #include <tilewright/pipeline/stage_ring.hpp>
@@ -27,6 +28,38 @@ struct Storage {
   StageRing<stages> ring;
   std::uint64_t turn[2];          // ping-pong: the warpgroup may start its main loop
   std::uint64_t staged, drained;  // swapped: all blocks have written their sums; all have read them
+};
+
+// The loader's view of the ring.
+template <int stages>
+struct LoadRing : RingWriter<stages> {
+  using RingWriter<stages>::RingWriter;
+
+  // As fill(), for the ring's first `count` slots. With nothing to wait for, that takes half the time.
+  template <class Copy>
+  TILEWRIGHT_DEVICE void fill_first(int count, int bytes, Copy copy) {
+    if (count <= 0) return;
+    if (arch::elect_one()) {
+      TILEWRIGHT_NO_UNROLL
+      for (int slot = 0; slot < count; ++slot) start(slot, bytes, copy);
+    }
+    this->skip(count);
+  }
+
+  // One lane calls copy(slot, full) for the next slot, which `bytes` will fill.
+  template <class Copy>
+  TILEWRIGHT_DEVICE void fill(int bytes, Copy copy) {
+    const int slot = this->acquire();  // it is free in every block that these copies will write to
+    if (arch::elect_one()) start(slot, bytes, copy);
+    __syncwarp();  // a lane left two laps behind would wait on the wrong phase
+  }
+
+ private:
+  template <class Copy>
+  TILEWRIGHT_DEVICE void start(int slot, int bytes, Copy copy) {
+    ClusterTransactionBarrier::arrive_and_expect_tx(this->full_barrier(slot), bytes);
+    copy(slot, *this->full_barrier(slot));
+  }
 };
 
 // A warp's view of the queue of work.

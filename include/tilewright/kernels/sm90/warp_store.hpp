@@ -4,6 +4,7 @@
 
 #include <tilewright/arch/sm90/cluster.hpp>
 #include <tilewright/atom/sm90/tma_box.hpp>
+#include <tilewright/kernels/aligned_tensor.hpp>
 #include <tilewright/kernels/epilogue/patch.hpp>
 #include <tilewright/kernels/sm90/accumulator.hpp>
 #include <tilewright/kernels/sm90/shifted_rows.hpp>
@@ -120,7 +121,7 @@ class WarpStore {
     const View& d = arguments_.epilogue.d;
     const int lane = fresh_lane(),
               width = min(arguments_.schedule.tile_n, arguments_.schedule.n - work.column);
-    const ShiftedRows rows(d, work, row, width, make_tensor(make_smem_ptr(storage_), Buffers{}), current_,
+    const ShiftedRows rows(d, work, row, width, aligned_tensor(make_smem_ptr(storage_), Buffers{}), current_,
                            lane);
     TILEWRIGHT_UNROLL
     for (int column = 0; column < columns; column += 64) {
@@ -180,7 +181,7 @@ class WarpStore {
   template <class All = Buffers>
   TILEWRIGHT_DEVICE decltype(make_tensor(make_smem_ptr(static_cast<Bits*>(nullptr)), All{})(_, _, 0)) buffer()
       const {
-    return make_tensor(make_smem_ptr(storage_), All{})(_, _, static_cast<int>(current_));
+    return aligned_tensor(make_smem_ptr(storage_), All{})(_, _, static_cast<int>(current_));
   }
 
   // Waits until TMA has read the buffer's last contents. Only the lane that issued has anything to wait for.

@@ -1,0 +1,127 @@
+// A block's part in loading one operand by TMA. Two blocks that need the same tile each load half of it, and
+// multicast that to both.
+#pragma once
+
+#include <tilewright/kernels/sm90/operand_tile.hpp>
+#include <tilewright/pipeline/tile_scheduler.hpp>
+
+namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
+
+enum class Factor : std::uint8_t { a, b };
+
+template <KernelConfig cfg, Factor factor>
+class OperandLoader {
+  static constexpr bool is_a = factor == Factor::a;
+  static constexpr int rows = is_a ? cfg.tile_m : cfg.tile_n, bits = is_a ? cfg.a_bits() : cfg.b_bits();
+
+ public:
+  TILEWRIGHT_DEVICE OperandLoader(const Arguments& arguments, const arch::TensorMap& map,
+                                  unsigned char* storage, Seat seat, const Work& work)
+      : schedule_(arguments.schedule),
+        operand_(is_a ? arguments.a : arguments.b),
+        map_(map),
+        storage_(storage),
+        work_(work),
+        seat_(is_a ? seat.n : seat.m),
+        batch_(operand_.batches == 1 ? 0 : work.batch),
+        hint_(operand_.streamed ? arch::CacheHint::evict_first : arch::CacheHint::normal) {
+    // SM120 has no multicast: even one that is never issued would link a routine that emulates it.
+    if (cfg.fed() || (is_a ? schedule_.cluster_n : schedule_.cluster_m) == 1) return;
+    // Ranks count along M first.
+    receivers_ = !is_a ? 0b11 << 2 * seat.n : schedule_.cluster_m > 1 ? 0b101 << seat.m : 0b11;
+  }
+
+  TILEWRIGHT_DEVICE bool is_shared() const { return receivers_ != 0; }
+
+  // With Supply::one_copy_each: returns load(slot, full, k), which has nothing left to decide.
+  template <bool shared>
+  TILEWRIGHT_DEVICE auto one_copy() const {
+    const int offset = shared ? seat_ * (rows / 2) : 0;
+    return [this, offset, row = inside(row_at(offset))](int slot, std::uint64_t& full, int k) {
+      if (shared && receivers_ == 0) __builtin_unreachable();
+      issue<Piece<cfg, rows, bits, Major::K, shared ? rows / 2 : rows>>(slot, full, shared ? receivers_ : 0,
+                                                                        offset, row, k, batch_);
+    };
+  }
+
+  // For any operand: returns load(slot, full, slice).
+  TILEWRIGHT_DEVICE auto any_copies() const {
+    return [this, mine = my_rows()](int slot, std::uint64_t& full, const Slice& slice) {
+      const bool windowed = schedule_.grouping == Grouping::depth;
+      const int k = windowed ? slice.first - slice.begin : slice.first;
+      for_each_piece(mine, [&](auto piece, int offset) {
+        issue<decltype(piece)>(slot, full, receivers_, offset, inside(row_at(offset)), k,
+                               windowed ? slice.begin : batch_);
+      });
+    };
+  }
+
+  // Asks L2 for this block's part of the work's first `steps` steps.
+  TILEWRIGHT_DEVICE void prefetch(int steps, bool one_copy) const {
+    const auto ask = [&]<class Kind>(Kind /*piece*/, int offset) {
+      const int row = row_at(offset);
+      TILEWRIGHT_NO_UNROLL
+      for (int i = 0, k = work_.first_step * cfg.tile_k(); i < steps * Kind::slabs; ++i, k += Kind::depth)
+        Kind::Box::prefetch(map_, Kind::source(row, k, batch_));
+    };
+    if (one_copy)
+      return ask(Piece<cfg, rows, bits, Major::K, rows>{}, seat_ * (rows / 2));  // the map has the box
+    for_each_piece(my_rows(), ask);
+  }
+
+ private:
+  struct Range {
+    int begin = 0, end = 0;
+  };
+
+  // The operand's row at an offset in the tile.
+  TILEWRIGHT_DEVICE int row_at(int offset) const {
+    return is_a ? work_.row + offset : b_row_of(schedule_, work_, offset);
+  }
+
+  // TMA fills a box with zeros more slowly than it reads one. Rows past the operand's end make only sums that
+  // are never stored, so a piece that has no others takes the first rows instead.
+  TILEWRIGHT_DEVICE int inside(int row) const { return row < operand_.rows ? row : 0; }
+
+  // The offsets in the tile that this block loads.
+  TILEWRIGHT_DEVICE Range my_rows() const {
+    Range mine;
+    if (operand_.gathered) return mine;
+    with_piece<cfg, rows, bits>(operand_, [&](auto piece) {
+      constexpr int half = (rows / decltype(piece)::piece_rows + 1) / 2 * decltype(piece)::piece_rows;
+      mine = {seat_ * half, is_shared() && seat_ == 0 ? half : rows};
+    });
+    return mine;
+  }
+
+  template <class Visit>
+  TILEWRIGHT_DEVICE void for_each_piece(Range range, Visit visit) const {
+    with_piece<cfg, rows, bits>(operand_, [&](auto piece) {
+      TILEWRIGHT_NO_UNROLL
+      for (int offset = range.begin; offset < range.end; offset += decltype(piece)::piece_rows)
+        visit(piece, offset);
+    });
+  }
+
+  template <class Kind>
+  TILEWRIGHT_DEVICE void issue(int slot, std::uint64_t& full, std::uint16_t receivers, int offset, int row,
+                               int k, int outer) const {
+    TILEWRIGHT_UNROLL
+    for (int i = 0; i < Kind::slabs; ++i) {
+      copy(Kind::Box::load(map_, full, receivers, hint_),
+           group_modes<0, 2>(Kind::source(row, k + i * Kind::depth, outer)),
+           group_modes<0, 2>(Kind::target(storage_, slot * Kind::slabs + i, offset)));
+    }
+  }
+
+  const Schedule& schedule_;
+  const Operand& operand_;
+  const arch::TensorMap& map_;
+  unsigned char* storage_;
+  const Work& work_;
+  int seat_, batch_;
+  arch::CacheHint hint_;
+  std::uint16_t receivers_ = 0;  // a bit for the rank of each block that gets a copy; 0 for this one alone
+};
+
+}  // namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND
