@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_NOHASHDIR ?= 1
 
-.PHONY: all run test sanitize format clean build-tools python-environment
+.PHONY: all run test sanitize sanitized-build format clean build-tools python-environment
 .NOTPARALLEL:
 
 # $(call build,PRESET,CONFIGURE FLAGS,BUILD FLAGS)
@@ -31,8 +31,10 @@ test: build-tools
 	$(call build,default,-DTILEWRIGHT_PYTHON="$(TEST_PYTHON)")
 	ctest --preset default --parallel $(JOBS)
 
-sanitize: build-tools
+sanitized-build: build-tools
 	$(call build,sanitize)
+
+sanitize: sanitized-build
 	ctest --preset sanitize --parallel $(JOBS)
 
 format:

@@ -23,6 +23,7 @@ function(tilewright_add_kernels target)
   if(NOT arg_GPU_ONLY)
     # Kernels view one buffer as several types, which nvcc allows.
     set_source_files_properties(${arg_SOURCES} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -fno-strict-aliasing)
+    set_property(SOURCE ${arg_SOURCES} APPEND PROPERTY COMPILE_OPTIONS ${TILEWRIGHT_HOT_CODE})
     target_sources(${target} PRIVATE ${arg_SOURCES})
     target_link_libraries(${target} PRIVATE tilewright_sim)
   endif()

@@ -11,7 +11,9 @@ endif()
 
 # Test bodies run for milliseconds and compile for seconds; kernels keep the build's own level.
 function(_tilewright_compile_quickly)
-  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -O1)
+  if(NOT TILEWRIGHT_SANITIZE)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -O1)
+  endif()
 endfunction()
 
 function(_tilewright_register_test target suffix)

@@ -41,6 +41,8 @@ endif()
 
 if(TILEWRIGHT_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers};-O1;-g1;-fno-omit-frame-pointer>")
+  # Optimising instrumented code takes far longer than the tests run. Hot code asks for it by this flag.
+  set(TILEWRIGHT_HOT_CODE -O1)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers};-O0;-g1;-fno-omit-frame-pointer>")
   add_link_options(${sanitizers})
 endif()

@@ -10,14 +10,17 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-TIDY = "clang-tidy-14"  # each version has other checks
+# The code is clean under both. The later one skips system headers, and so takes half the time.
+TIDY = shutil.which("clang-tidy-22") or "clang-tidy-14"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "tilewright", "tidy")
 PATTERNS = ["*.h", "*.hpp", "*.cuh", "*.cpp", "*.cu"]
 # A file with this in its first lines, followed by the reason, is not checked alone: one that must fail to
@@ -88,11 +91,15 @@ def without_repeats(units: list[Unit], root: Path, build: Path) -> list[Unit]:
     return kept
 
 
+def checkable(files: Iterable[Path]) -> list[Path]:
+    return [file for file in files if EXEMPTION not in file.read_text()[:1000]]
+
+
 def project_files(root: Path) -> list[Path]:
     command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *PATTERNS]
     names = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True).stdout.split("\0")
     files = [root / name for name in names if (root / name).is_file()]
-    return [file for file in files if EXEMPTION not in file.read_text()[:1000]]
+    return checkable(files)
 
 
 def tidy(unit: Unit, root: Path) -> bool:
@@ -141,7 +148,7 @@ def main() -> int:
         if arguments.files:
             units = prepare([file.resolve() for file in arguments.files])
         else:
-            units = without_repeats(prepare(list(built)), root, build)
+            units = without_repeats(prepare(checkable(built)), root, build)
             covered = frozenset().union(*(unit.covers for unit in units))
             units += prepare([file for file in project_files(root) if file not in covered])
         failures = list(pool.map(lambda unit: tidy(unit, root), units)).count(False)

@@ -18,7 +18,7 @@ struct PartitionFunction {
   Value (*run)(const Trees&, const Values&);
 };
 
-const Tree& checked_thread(const Tree& thread, const Tree& threads) {
+Tree checked_thread(const Tree& thread, const Tree& threads) {
   const algebra::Number count = size(threads);
   require(*thread.context, both(less(-1, thread.extent), less(thread.extent, count)),
           detail::Rule::thread_index, thread.extent, count);

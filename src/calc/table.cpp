@@ -22,6 +22,7 @@ std::string sum_text(const Tree& a, const Tree& b) {
 
 std::vector<std::string> coordinates_of(const Tree& layout, const Tree& origin, std::int64_t count) {
   std::vector<std::string> cells;
+  cells.reserve(count);
   const Tree digits = digits_of(layout).layout();
   for (std::int64_t i = 0; i < count; ++i) {
     cells.push_back(sum_text(algebra::apply(digits, layout.context->integer(i)), origin));

@@ -17,6 +17,8 @@ target_link_libraries(tilewright PRIVATE
 )
 target_compile_definitions(tilewright PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}"
                            TILEWRIGHT_WITH_EXPLAIN=$<TARGET_EXISTS:tilewright_explain>)
-target_compile_options(tilewright PRIVATE -O1)  # nothing here is hot, and CLI11 is slow to optimise
+if(NOT TILEWRIGHT_SANITIZE)
+  target_compile_options(tilewright PRIVATE -O1)  # nothing here is hot, and CLI11 is slow to optimise
+endif()
 target_link_libraries(tilewright PRIVATE tilewright_ladder_catalogue)
 set_source_files_properties(explain.cpp lesson.cpp selftest.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -10,7 +10,7 @@ namespace tilewright::cli {
 // An option that takes one of some words, and passes on what the word stands for.
 template <class Value, class Use>
 CLI::Option* add_choice(CLI::App& app, const std::string& name, const std::string& help,
-                        const std::vector<std::pair<std::string, Value>>& choices, Use use) {
+                        const std::vector<std::pair<std::string, Value>>& choices, const Use& use) {
   std::string words;
   for (const auto& choice : choices) words.append(words.empty() ? "" : ", ").append(choice.first);
   const auto choose = [=](const std::string& word) {

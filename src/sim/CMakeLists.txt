@@ -12,7 +12,7 @@ target_link_libraries(tilewright_sim PUBLIC tilewright_headers PRIVATE Boost::co
 
 # The checker finds source lines by following frame pointers from a model back to the kernel.
 set(whole_stacks -fno-omit-frame-pointer -fno-optimize-sibling-calls)
-target_compile_options(tilewright_sim PRIVATE ${whole_stacks} -fno-semantic-interposition)
+target_compile_options(tilewright_sim PRIVATE ${whole_stacks} -fno-semantic-interposition ${TILEWRIGHT_HOT_CODE})
 
 # The inner loops of every product. They touch only fixed-size scratch arrays, and vectorise only if
 # trunc() may ignore floating-point traps and no sanitizer instruments them.

@@ -59,7 +59,7 @@ std::string run_without(const Attempt& attempt) {
   const sim::LeftOut left_out(attempt.point);
   try {
     run_once(attempt.trial, inputs_of(attempt.trial));
-  } catch (const std::runtime_error&) {  // the launch has ended at its finding
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the launch has ended at its finding
   }
   const std::vector<sim::Finding> findings = sim::take_findings();
   return findings.empty() ? "" : findings[0].kind;

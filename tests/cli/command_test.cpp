@@ -13,7 +13,7 @@ Finished CommandTest::run(const std::string& arguments) const {
   const ScratchFolder streams;
   const std::string line = "cd '" + folder.path() + "' && '" COMMAND_PATH "' </dev/null >'" +
                            streams.path("out") + "' 2>'" + streams.path("err") + "' " + arguments;
-  const int status = std::system(line.c_str());
+  const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor): for its redirections
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents_of(streams.path("out")),
           contents_of(streams.path("err"))};
 }

@@ -222,7 +222,7 @@ TEST(Cases, ThreeTf32ProductsTreatInfinitiesAsF32Does) {
 TEST(Cases, GeluIsAccurateInItsTailAndAtInfinity) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   std::vector<double> inputs = {infinity, 0x1p127, -0x1p127, 0x1p-40};
-  for (double x = -12; x < 12; x += 1.0 / 64) inputs.push_back(x);
+  for (int i = -12 * 64; i < 12 * 64; ++i) inputs.push_back(i / 64.0);
   Trial trial = trial_of(plain_spec(1, std::ssize(inputs), 1, TILEWRIGHT_F32, TILEWRIGHT_F32));
   trial.spec.activation = TILEWRIGHT_GELU;
   const Operands before = inputs_of(trial);

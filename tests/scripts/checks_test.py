@@ -146,7 +146,8 @@ class Layers(Project):
                 (self.root / name).unlink()
 
 
-@unittest.skipUnless(shutil.which("clang-tidy-14") and shutil.which("git"), "needs clang-tidy-14 and git")
+@unittest.skipUnless(shutil.which("clang-tidy-22") or shutil.which("clang-tidy-14"), "needs clang-tidy")
+@unittest.skipUnless(shutil.which("git"), "needs git")
 class Tidy(Project):
     check = ("check_tidy.py", "--root", ".")
     faulty = "inline int* none() { return 0; }"

@@ -56,8 +56,9 @@ void tensor_map_acquired(Thread& thread, const void* map) {
 bool is_fenced_for_map(const Thread& thread, const Access& write, uintptr_t address) {
   const auto& maps = thread.block->checked->acquired_maps;
   auto map = maps.upper_bound(address);
-  if (map == maps.begin() || address - (--map)->first >= tensor_map_bytes) return false;
-  return unordered_lanes(write, *map->second) == 0;
+  if (map == maps.begin()) return false;
+  --map;
+  return address - map->first < tensor_map_bytes && unordered_lanes(write, *map->second) == 0;
 }
 
 }  // namespace tilewright::sim::check
