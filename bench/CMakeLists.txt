@@ -10,6 +10,7 @@ target_link_libraries(tilewright_bench_core
   PUBLIC tilewright_harness
   PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json
 )
+tilewright_compile_together(tilewright_bench_core)
 
 # What runs rows. cuBLASLt is opened at run time, so only its header is needed here.
 add_library(tilewright_bench STATIC)
@@ -26,6 +27,7 @@ endif()
 add_library(tilewright_bench_runner OBJECT cublaslt.cpp graph_player.cpp runner.cpp)
 target_link_libraries(tilewright_bench_runner PUBLIC tilewright_bench_core ${CMAKE_DL_LIBS})
 target_compile_definitions(tilewright_bench_runner PRIVATE TILEWRIGHT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+tilewright_compile_together(tilewright_bench_runner)
 
 target_sources(tilewright_bench PRIVATE profiler.cpp reference.cpp)
 tilewright_add_kernels(tilewright_bench GPU_ONLY SOURCES kernels.cu)

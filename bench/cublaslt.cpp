@@ -16,7 +16,7 @@ using harness::Buffer;
 using harness::Memory;
 using Problem = tilewright_gemm_problem;
 
-constexpr std::size_t workspace_bytes = std::size_t{64} << 20;
+constexpr std::size_t peer_workspace_bytes = std::size_t{64} << 20;
 constexpr int most_choices = 16;
 
 void* open_library() {
@@ -183,7 +183,7 @@ void ask_heuristic(cublasLtHandle_t handle, const harness::Spec& spec, Call& cal
   cublasLtMatmulPreference_t created = nullptr;
   check(api().MatmulPreferenceCreate(&created), "stating a preference");
   const Preference preference(created, api().MatmulPreferenceDestroy);
-  set<uint64_t>(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_bytes);
+  set<uint64_t>(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, peer_workspace_bytes);
   set<uint32_t>(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(p.b));
   set<uint32_t>(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(p.a));
   set<uint32_t>(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(p.c));
@@ -214,7 +214,7 @@ Buffer pack_scales(const Problem& group, int64_t rows) {
 
 struct CublasLt::State {
   std::shared_ptr<cublasLtContext> handle;
-  Buffer workspace{Memory::gpu, workspace_bytes};
+  Buffer workspace{Memory::gpu, peer_workspace_bytes};
 };
 
 CublasLt::CublasLt() : state_(std::make_unique<State>()) {
@@ -318,7 +318,7 @@ void CublasProduct::enqueue(int choice, int set, void* stream) const {
     const cublasLtMatmulAlgo_t& algorithm = call.choices[choice < std::ssize(call.choices) ? choice : 0].algo;
     check(api().Matmul(state_->library.handle.get(), call.operation.get(), scalar(0), p.b.data, call.b.get(),
                        p.a.data, call.a.get(), scalar(1), p.c.data, call.d.get(), p.d.data, call.d.get(),
-                       &algorithm, state_->library.workspace.data(), workspace_bytes,
+                       &algorithm, state_->library.workspace.data(), peer_workspace_bytes,
                        static_cast<cudaStream_t>(stream)),
           "multiplying");
   }

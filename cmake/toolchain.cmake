@@ -46,3 +46,13 @@ if(TILEWRIGHT_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers};-O0;-g1;-fno-omit-frame-pointer>")
   add_link_options(${sanitizers})
 endif()
+
+# tilewright_compile_together(<target>...)
+# Most of a file's time to compile and to lint goes to fmt, GoogleTest and the like, so several files share a
+# compilation. Their private names must then differ. A file that has options of its own stays apart.
+function(tilewright_compile_together)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
+  foreach(target IN LISTS ARGN)  # GCC would take the files for headers
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  endforeach()
+endfunction()

@@ -16,13 +16,13 @@ target_compile_definitions(tilewright_python PRIVATE TILEWRIGHT_VERSION="${PROJE
 target_link_options(tilewright_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(tilewright_python PROPERTIES
   OUTPUT_NAME _native
-  UNITY_BUILD ON  # compiles fmt once, and lets the short way be inlined
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tilewright
   INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
 get_target_property(libraries tilewright_python LINK_LIBRARIES)
 list(FILTER libraries INCLUDE REGEX "^nanobind")
 # Neither our warnings nor clang-tidy are for nanobind's own sources.
 set_target_properties(${libraries} PROPERTIES COMPILE_FLAGS -w EXPORT_COMPILE_COMMANDS OFF)
+tilewright_compile_together(tilewright_python ${libraries})  # which also lets the short way be inlined
 
 if(SKBUILD)
   install(TARGETS tilewright_python LIBRARY DESTINATION .)

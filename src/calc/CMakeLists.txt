@@ -4,6 +4,5 @@ add_library(tilewright_calc STATIC
   access.cpp report.cpp search.cpp table.cpp traffic.cpp
 )
 target_link_libraries(tilewright_calc PUBLIC tilewright_headers fmt::fmt-header-only)
-# File by file, the algebra and fmt would be compiled a dozen times over.
-set_target_properties(tilewright_calc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+tilewright_compile_together(tilewright_calc)
 target_compile_options(tilewright_calc PRIVATE -O1)

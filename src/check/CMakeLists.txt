@@ -4,8 +4,8 @@ add_library(tilewright_check STATIC driver.cpp naming.cpp process.cpp rewrite.cp
 target_link_libraries(tilewright_check PRIVATE
   tilewright_io tilewright_sim fmt::fmt-header-only nlohmann_json::nlohmann_json)
 target_include_directories(tilewright_check PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-set_source_files_properties(driver.cpp naming.cpp process.cpp api.cpp memory.cpp runtime.cpp
-                            PROPERTIES COMPILE_OPTIONS -O0)  # cold
+target_compile_options(tilewright_check PRIVATE -O0)  # cold
+tilewright_compile_together(tilewright_check)
 
 # A program sees __CUDACC__ and __CUDA_ARCH__, so that its device code is what gets checked. Our own headers
 # must not, so each is reached through a wrapper that hides them.
@@ -40,7 +40,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT TILEWRIGHT_SANITIZE)
   # sim::hook::launch, which the runtime wraps. The command's tests fail to link if this name goes stale.
   set(launch _ZN10tilewright3sim4hook6launchERKNS_6on_cpu12LaunchConfigEPFvPvES6_)
   add_library(tilewright_check_runtime STATIC api.cpp memory.cpp runtime.cpp)
-  target_compile_options(tilewright_check_runtime PRIVATE -fno-omit-frame-pointer)  # for the lines of copies
+  target_compile_options(tilewright_check_runtime PRIVATE -O0)  # cold; and the lines of copies need frame pointers
+  tilewright_compile_together(tilewright_check_runtime)
   target_compile_definitions(tilewright_check_runtime PRIVATE LAUNCH_SYMBOL="${launch}")
   target_link_libraries(tilewright_check_runtime PRIVATE tilewright_headers fmt::fmt-header-only)
   tilewright_ship(libtilewright_checked.a LIBRARY tilewright_checked)

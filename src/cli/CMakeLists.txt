@@ -21,4 +21,4 @@ if(NOT TILEWRIGHT_SANITIZE)
   target_compile_options(tilewright PRIVATE -O1)  # nothing here is hot, and CLI11 is slow to optimise
 endif()
 target_link_libraries(tilewright PRIVATE tilewright_ladder_catalogue)
-set_source_files_properties(explain.cpp lesson.cpp selftest.cpp PROPERTIES COMPILE_OPTIONS -O0)
+tilewright_compile_together(tilewright)

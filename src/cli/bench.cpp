@@ -8,7 +8,7 @@
 namespace tilewright::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* bench_examples =
     R"(Times each row of a suite on a GPU, beside cuBLASLt in the same process, and checks every element of
 every result against float64. docs/command.md gives the method and the suite's columns.
 
@@ -78,7 +78,7 @@ int run(const BenchRequest& request) {
 
 Command add_bench(CLI::App& parent) {
   CLI::App* app = parent.add_subcommand("bench", "Time the GEMM library beside cuBLASLt");
-  app->footer(examples);
+  app->footer(bench_examples);
   auto request = std::make_shared<BenchRequest>();
   bench::Settings& settings = request->settings;
   const auto add_list = [app](const char* name, std::vector<std::string>& values, const char* help) {

@@ -7,7 +7,7 @@
 namespace tilewright::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* check_examples =
     R"(Compiles a CUDA program for the simulator with the host compiler, runs it, and reports races, hangs and bad
 accesses with their lines. docs/checker.md says what is checked and what is not.
 Exit status: 0 clean; 1 findings, something not checked, or a failed program; 2 bad usage or a compile error.
@@ -37,7 +37,7 @@ void require_flags(const std::string& command, const std::vector<std::string>& f
 
 Command add_check(CLI::App& parent) {
   CLI::App* app = parent.add_subcommand("check", "Find a CUDA program's races and hangs, without a GPU");
-  app->footer(examples);
+  app->footer(check_examples);
   auto request = std::make_shared<check::Request>();
 
   app->add_option("FILE", request->file, "The program")->required();

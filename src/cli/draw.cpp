@@ -8,7 +8,7 @@
 namespace tilewright::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* draw_examples =
     R"(A layout is coloured by offset, a swizzle by bank, and an atom, a tiled copy or a tiled MMA by thread.
 EXPR is as for `tilewright layout`; docs/calculator.md has pictures.
 
@@ -38,7 +38,7 @@ int run(const DrawRequest& request) {
 
 Command add_draw(CLI::App& parent) {
   CLI::App* app = parent.add_subcommand("draw", "Draw a layout, a swizzle, a tiled copy or an MMA as SVG");
-  app->footer("Limit: " + std::to_string(draw::max_cells) + " elements in a matrix.\n" + examples);
+  app->footer("Limit: " + std::to_string(draw::max_cells) + " elements in a matrix.\n" + draw_examples);
   auto request = std::make_shared<DrawRequest>();
   draw::Options& options = request->options;
   const CLI::Validator up_to_an_access = CLI::Range(1, calc::widest_access).description("");

@@ -11,7 +11,7 @@
 namespace tilewright::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* explain_examples =
     R"(Runs a lesson, a kernel of the GEMM's catalogue or a CUDA program on the simulator, and answers five questions
 from the trace: Shape, Place, Owner, Order and Evidence. -o writes them as one page, on which you can pick a
 thread or follow an element. See docs/explain.md.
@@ -124,7 +124,7 @@ check::Report check_and_explain(check::Request request, const std::string& page)
 Command add_explain(CLI::App& parent) {
   CLI::App* app =
       parent.add_subcommand("explain", "Show what a kernel does: who moves which element, and when");
-  app->footer(examples);
+  app->footer(explain_examples);
   auto options = std::make_shared<Options>();
   explain::Request& request = options->request;
 

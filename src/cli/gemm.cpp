@@ -6,7 +6,7 @@
 namespace tilewright::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* gemm_examples =
     R"(An operand is FILE.npy or FILE.safetensors:TENSOR. As in NumPy, A is (M,K) and B is (K,N), either may be a
 vector, and a third axis in front makes a batch. The result is activation(alpha A B + beta C + bias).
 
@@ -138,7 +138,7 @@ void add_running(CLI::App& app, GemmRequest& request) {
 
 Command add_gemm(CLI::App& parent) {
   CLI::App* app = parent.add_subcommand("gemm", "Multiply matrices from files, or random ones");
-  app->footer(examples);
+  app->footer(gemm_examples);
   auto request = std::make_shared<GemmRequest>();
   add_operands(*app, *request);
   add_types(*app, *request);

@@ -17,7 +17,7 @@ using Source = GemmInputs::Source;
 
 constexpr int64_t row_alignment = 16;  // bytes: what the fastest kernels want of a leading dimension
 
-void require(bool condition, const std::string& message) {
+void refuse_unless(bool condition, const std::string& message) {
   if (!condition) throw UsageError(message);
 }
 
@@ -91,35 +91,36 @@ void derive_scales(const Source& source, const View& target, const View& scales,
 void check_flags(const GemmRequest& request) {
   const bool scaled = request.scaling != TILEWRIGHT_UNSCALED;
   const bool random = !request.random.empty();
-  require(random || !request.b.empty(),
-          "give two operands, A and B, or --random MxNxK (see tilewright gemm --help)");
-  require(random || !request.c.empty() || request.beta.value_or(0) == 0, "--beta needs --c");
+  refuse_unless(random || !request.b.empty(),
+                "give two operands, A and B, or --random MxNxK (see tilewright gemm --help)");
+  refuse_unless(random || !request.c.empty() || request.beta.value_or(0) == 0, "--beta needs --c");
   const bool narrow = harness::is_narrow(request.input_type),
              vectors = harness::vector_span(request.scaling) > 0;
-  require(!request.b_type || narrow || request.input_type == TILEWRIGHT_BF16,
-          "--b-dtype needs a --dtype of bf16, FP8, FP6 or FP4");
-  require(!vectors || narrow || request.b_type,
-          "--scaling mx and nvfp4 need a --dtype or a --b-dtype of FP8, FP6 or FP4");
-  require(!scaled || narrow || request.b_type || (!request.scale_a.empty() && !request.scale_b.empty()),
-          "--scaling needs --dtype e4m3 or e5m2, or else both --scale-a and --scale-b");
-  require(
+  refuse_unless(!request.b_type || narrow || request.input_type == TILEWRIGHT_BF16,
+                "--b-dtype needs a --dtype of bf16, FP8, FP6 or FP4");
+  refuse_unless(!vectors || narrow || request.b_type,
+                "--scaling mx and nvfp4 need a --dtype or a --b-dtype of FP8, FP6 or FP4");
+  refuse_unless(!scaled || narrow || request.b_type || (!request.scale_a.empty() && !request.scale_b.empty()),
+                "--scaling needs --dtype e4m3 or e5m2, or else both --scale-a and --scale-b");
+  refuse_unless(
       vectors || (!request.scale_type && request.tensor_scale_a.empty() && request.tensor_scale_b.empty()),
       "--scale-dtype, --tensor-scale-a and --tensor-scale-b need --scaling mx or nvfp4");
-  require(!vectors || narrow || request.scale_a.empty(),
-          "--scale-a is given, but with mx and nvfp4 a bf16 A has no scales");
-  require((request.tensor_scale_a.empty() || !request.scale_a.empty()) &&
-              (request.tensor_scale_b.empty() || !request.scale_b.empty()),
-          "--tensor-scale-a needs --scale-a, and --tensor-scale-b needs --scale-b");
-  require(scaled || (request.scale_a.empty() && request.scale_b.empty()),
-          "--scale-a and --scale-b need --scaling");
+  refuse_unless(!vectors || narrow || request.scale_a.empty(),
+                "--scale-a is given, but with mx and nvfp4 a bf16 A has no scales");
+  refuse_unless((request.tensor_scale_a.empty() || !request.scale_a.empty()) &&
+                    (request.tensor_scale_b.empty() || !request.scale_b.empty()),
+                "--tensor-scale-a needs --scale-a, and --tensor-scale-b needs --scale-b");
+  refuse_unless(scaled || (request.scale_a.empty() && request.scale_b.empty()),
+                "--scale-a and --scale-b need --scaling");
   if (request.output_scaling == TILEWRIGHT_UNSCALED) {
-    require(request.scale_d.empty(), "--scale-d needs --out-scaling");
+    refuse_unless(request.scale_d.empty(), "--scale-d needs --out-scaling");
     return;
   }
-  require(harness::is_fp8(request.output_type.value_or(0)), "--out-scaling needs --out-dtype e4m3 or e5m2");
+  refuse_unless(harness::is_fp8(request.output_type.value_or(0)),
+                "--out-scaling needs --out-dtype e4m3 or e5m2");
   const bool needs_file =
       request.output_scaling == TILEWRIGHT_SCALE_TENSOR ? !random : !request.output.empty();
-  require(!needs_file || !request.scale_d.empty(), "--out-scaling needs --scale-d");
+  refuse_unless(!needs_file || !request.scale_d.empty(), "--out-scaling needs --scale-d");
 }
 
 int32_t default_output_type(const GemmRequest& request) {
@@ -171,7 +172,7 @@ GemmInputs::GemmInputs(const GemmRequest& request) : request_(request) {
   }
   if (harness::is_narrow(spec_.b.type)) orient_packed_operands();
   if (spec_.activation == TILEWRIGHT_SWIGLU) {
-    require(spec_.n % 2 == 0, fmt::format("swiglu needs an even N, not {}", spec_.n));
+    refuse_unless(spec_.n % 2 == 0, fmt::format("swiglu needs an even N, not {}", spec_.n));
     output_shape_.back() /= 2;
   }
 
@@ -204,7 +205,7 @@ void GemmInputs::open(Role role, const std::string& name, bool transposed) {
   Source opened{name, io::read_array(name), {}};
   const std::size_t rank = rank_of(opened);
   const bool operand = role == Role::a || role == Role::b;
-  require(rank <= 3 && (rank > 0 || !operand), describe(opened) + "; it must have 1 to 3 axes");
+  refuse_unless(rank <= 3 && (rank > 0 || !operand), describe(opened) + "; it must have 1 to 3 axes");
 
   io::Shape shape = opened.file.array.shape, strides = opened.file.array.strides();
   shape.insert(shape.begin(), 3 - rank, 1);
@@ -245,15 +246,15 @@ void GemmInputs::take_random_shape() {
   const char *next = text.data(), *end = next + text.size();
   for (int64_t* extent : {&spec_.m, &spec_.n, &spec_.k}) {
     const auto [stop, error] = std::from_chars(next, end, *extent);
-    require(error == std::errc{} && *extent >= 0 && (extent == &spec_.k ? stop == end : *stop == 'x'),
-            fmt::format("--random takes MxNxK, such as 512x512x512, not '{}'", text));
+    refuse_unless(error == std::errc{} && *extent >= 0 && (extent == &spec_.k ? stop == end : *stop == 'x'),
+                  fmt::format("--random takes MxNxK, such as 512x512x512, not '{}'", text));
     next = stop + 1;
   }
   spec_.a.column_major = request_.transpose_a;
   spec_.b.column_major = request_.transpose_b;
   spec_.batch = request_.groups.value_or(request_.depth_groups.value_or(request_.batch.value_or(1)));
-  require(spec_.batch >= 1,
-          fmt::format("--batch, --groups and --depth-groups take 1 or more, not {}", spec_.batch));
+  refuse_unless(spec_.batch >= 1,
+                fmt::format("--batch, --groups and --depth-groups take 1 or more, not {}", spec_.batch));
   output_shape_ = {spec_.m, spec_.n};
   if (request_.batch || request_.depth_groups) output_shape_.insert(output_shape_.begin(), spec_.batch);
   if (request_.groups || request_.depth_groups) {
@@ -279,18 +280,18 @@ void GemmInputs::take_file_shapes() {
   // Each operand keeps its file's orientation, and so reaches the kernel as the user's own would.
   spec_.a.column_major = rank_of(a) > 1 && a.view.matrix.row_stride < a.view.matrix.column_stride;
   spec_.b.column_major = rank_of(b) == 1 || b.view.matrix.row_stride < b.view.matrix.column_stride;
-  require(rank_of(b) > 1 || spec_.activation != TILEWRIGHT_SWIGLU,
-          describe(b) + ", but swiglu needs a matrix");
+  refuse_unless(rank_of(b) > 1 || spec_.activation != TILEWRIGHT_SWIGLU,
+                describe(b) + ", but swiglu needs a matrix");
 
   if (!request_.offsets.empty()) {
-    require(rank_of(a) == 2 && rank_of(b) >= 2,
-            both + ", but --offsets needs A as (M,K) and B as (G,K,N) or (K,N)");
+    refuse_unless(rank_of(a) == 2 && rank_of(b) >= 2,
+                  both + ", but --offsets needs A as (M,K) and B as (G,K,N) or (K,N)");
     spec_.grouping = rank_of(b) == 3 ? TILEWRIGHT_GROUP_ROWS : TILEWRIGHT_GROUP_DEPTH;
     take_offsets(request_.offsets);
     if (spec_.grouping == TILEWRIGHT_GROUP_DEPTH) output_shape_.push_back(spec_.batch);
   } else {
-    require(a.view.count == b.view.count || a.view.count == 1 || b.view.count == 1,
-            both + ", so their batches differ");
+    refuse_unless(a.view.count == b.view.count || a.view.count == 1 || b.view.count == 1,
+                  both + ", so their batches differ");
     spec_.batch = a.view.count == 1 ? b.view.count : a.view.count;
     spec_.a.broadcast = a.view.count == 1;
     spec_.b.broadcast = b.view.count == 1;
@@ -302,11 +303,11 @@ void GemmInputs::take_file_shapes() {
 
 void GemmInputs::take_offsets(const std::string& name) {
   const Source offsets{name, io::read_array(name), {}};
-  require(rank_of(offsets) == 1, describe(offsets) + ", but offsets are a vector");
+  refuse_unless(rank_of(offsets) == 1, describe(offsets) + ", but offsets are a vector");
   const bool by_rows = spec_.grouping == TILEWRIGHT_GROUP_ROWS;
   spec_.batch = offsets.file.array.shape[0];
-  require(!by_rows || spec_.batch == source(Role::b)->view.count,
-          describe(offsets) + " and " + describe(*source(Role::b)) + ", so their groups differ");
+  refuse_unless(!by_rows || spec_.batch == source(Role::b)->view.count,
+                describe(offsets) + " and " + describe(*source(Role::b)) + ", so their groups differ");
   const int64_t extent = std::min<int64_t>(by_rows ? spec_.m : spec_.k, INT32_MAX);
   double previous = 0;
   for (int64_t group = 0; group < spec_.batch; ++group) {

@@ -11,7 +11,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr const char* examples =
+constexpr const char* layout_examples =
     R"(EXPR is a layout such as (4,8):(8,1), a call such as composition(A,B), or a layout or tensor as CuTe
 prints it. Without --access, mode 0 of the layout counts threads and the rest each thread's values.
 docs/calculator.md has the grammar and the model of memory.
@@ -159,7 +159,7 @@ int run(const LayoutRequest& request) {
 Command add_layout(CLI::App& parent) {
   CLI::App* app = parent.add_subcommand("layout", "Calculate with layouts; count bank conflicts and sectors");
   app->footer(
-      fmt::format(examples, calc::max_length, calc::max_nesting, calc::max_modes, calc::max_elements));
+      fmt::format(layout_examples, calc::max_length, calc::max_nesting, calc::max_modes, calc::max_elements));
   auto request = std::make_shared<LayoutRequest>();
   calc::Questions& questions = request->questions;
 

@@ -11,7 +11,7 @@
 namespace tilewright::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* lesson_examples =
     R"(Runs the kernels of lessons/ on random operands, and compares each result with float64. A lesson runs on the
 GPU if that can run it, and otherwise on the simulator, with every check on. docs/lessons.md is the guide.
 
@@ -55,7 +55,7 @@ std::string lessons_program() {
 
 Command add_lesson(CLI::App& parent) {
   CLI::App* app = parent.add_subcommand("lesson", "Run the lessons, from a layout to a persistent GEMM");
-  app->footer(examples);
+  app->footer(lesson_examples);
   auto request = std::make_shared<LessonRequest>();
   const auto add_setting = [&](const std::string& key, const char* kind, const char* help) {
     const auto keep = [=](const std::string& value) { request->settings.push_back(key + "=" + value); };

@@ -18,7 +18,7 @@ using harness::Index;
 using harness::Memory;
 using harness::View;
 
-constexpr const char* examples =
+constexpr const char* quantize_examples =
     R"(The input is FILE.npy or FILE.safetensors:TENSOR, a matrix or a batch of them. Side a is (M,K), with a scale for
 each row or each 1x128 block. Side b is (K,N), with one for each column or each 128x128 block. With mx and nvfp4,
 either has one for every 32 or 16 along K. Types that a file lacks are written as float32, exactly.
@@ -216,7 +216,7 @@ int run(const Request& request) {
 
 Command add_quantize(CLI::App& parent) {
   CLI::App* app = parent.add_subcommand("quantize", "Turn a matrix into FP8, FP6 or FP4 and its scales");
-  app->footer(examples);
+  app->footer(quantize_examples);
   auto request = std::make_shared<Request>();
   app->add_option("INPUT", request->input, "The matrix")->type_name("FILE")->required();
   app->add_option("-o,--output", request->output, "Where the elements go")->type_name("FILE")->required();

@@ -9,7 +9,7 @@
 namespace tilewright::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* selftest_examples =
     R"(Runs every kernel that the device supports against float64, each in a child process with a time limit, and
 prints a report for a bug tracker. What passes on a card is remembered for that card and this build, and the
 library may then choose kernels that had never run on hardware. docs/selftest.md says more.
@@ -20,14 +20,14 @@ Examples:
   tilewright selftest --device cuda:1 --kernel 'sm120_*' --json
   tilewright selftest --device sim:sm120)";
 
-struct Options {
+struct SelftestOptions {
   selftest::Request request;
   std::string device = "cuda";
   double timeout_seconds = 120;
   std::string child;
 };
 
-int run_child(const Options& options) {
+int run_child(const SelftestOptions& options) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // a hung kernel must not outlast a parent that is killed
   if (options.child == "survey") {
     selftest::survey(options.device, stdout);
@@ -37,7 +37,7 @@ int run_child(const Options& options) {
   return exit_success;
 }
 
-int run(const Options& options) {
+int run(const SelftestOptions& options) {
   if (!options.child.empty()) return run_child(options);
   if (!(options.timeout_seconds >= 0))
     throw UsageError("--timeout takes a number of seconds, or 0 for no limit");
@@ -52,8 +52,8 @@ int run(const Options& options) {
 Command add_selftest(CLI::App& parent) {
   CLI::App* app =
       parent.add_subcommand("selftest", "Prove the kernels on this card, and remember what passed");
-  app->footer(examples);
-  auto options = std::make_shared<Options>();
+  app->footer(selftest_examples);
+  auto options = std::make_shared<SelftestOptions>();
 
   app->add_option("--device", options->device, "cuda (default), cuda:N, or sim:sm120 ...")->type_name("NAME");
   app->add_option("--kernel", options->request.kernels, "Only these; * matches anything. Repeatable")

@@ -23,6 +23,7 @@ add_library(tilewright_trace STATIC ${recorder}
 target_link_libraries(tilewright_trace PUBLIC tilewright_sim PRIVATE nlohmann_json::nlohmann_json)
 target_link_options(tilewright_trace INTERFACE LINKER:--undefined=tilewright_start_trace)
 target_compile_options(tilewright_trace PRIVATE -O1)
+tilewright_compile_together(tilewright_explain tilewright_trace)
 
 tilewright_ship(libtilewright_trace.a LIBRARY tilewright_trace)
 tilewright_ship(explain/catalogue.def FILE ../gemm/catalogue.def)

@@ -10,7 +10,7 @@
 namespace tilewright::gemm_detail {
 namespace {
 
-using Request = tilewright_quantize_problem;
+using QuantizeRequest = tilewright_quantize_problem;
 enum class Direction : std::uint8_t { narrowing, widening };
 
 void check_side(std::int32_t side) {
@@ -34,7 +34,7 @@ struct Shifts {
   int row_shift, k_shift;
 };
 
-Shifts shifts_of(const Request& p) {
+Shifts shifts_of(const QuantizeRequest& p) {
   switch (p.scaling) {
     case TILEWRIGHT_SCALE_TENSOR: return {all_shift, all_shift};
     case TILEWRIGHT_SCALE_ROW: return {each_shift, all_shift};
@@ -47,7 +47,7 @@ Shifts shifts_of(const Request& p) {
 }
 
 // In the problem's own orientation.
-QuantizeJob job_of(const Request& p) {
+QuantizeJob job_of(const QuantizeRequest& p) {
   const auto scales_along = [](std::int64_t extent, int shift) {
     return shift == all_shift ? 1 : static_cast<int>((extent + (1 << shift) - 1) >> shift);
   };
@@ -74,7 +74,7 @@ void transpose(QuantizeJob& job) {
   std::swap(job.scale_rows, job.scale_columns);
 }
 
-Conversion conversion_of(const Request& p, Direction direction, const Device& device) {
+Conversion conversion_of(const QuantizeRequest& p, Direction direction, const Device& device) {
   const bool is_a = p.side == TILEWRIGHT_SIDE_A, narrowing = direction == Direction::narrowing;
   const View narrow = along_k(narrowing ? p.output : p.input, p.side),
              scales = along_k(p.scales.matrix, p.side);
@@ -96,7 +96,7 @@ Conversion conversion_of(const Request& p, Direction direction, const Device& de
 }
 
 // Threads must not write elements that share a byte, unless they are neighbours along K.
-void check_packed_output(const Request& p) {
+void check_packed_output(const QuantizeRequest& p) {
   const bool is_a = p.side == TILEWRIGHT_SIDE_A;
   const View output = along_k(p.output, p.side);
   const int bits = bits_of(output.type);
@@ -115,7 +115,7 @@ void check_packed_output(const Request& p) {
   check_stride("batch", p.batch, output.batch_stride);
 }
 
-void check_description(const Request& p, Direction direction) {
+void check_description(const QuantizeRequest& p, Direction direction) {
   check_extent("rows", p.rows);
   check_extent("columns", p.columns);
   check_extent("batch", p.batch);
@@ -142,7 +142,7 @@ void check_description(const Request& p, Direction direction) {
   if (narrowing) check_packed_output(p);
 }
 
-void convert(const Request& p, const tilewright_options& options, Direction direction) {
+void convert(const QuantizeRequest& p, const tilewright_options& options, Direction direction) {
   check_description(p, direction);
   const Footprint all[] = {
       {"output", p.output, p.rows, p.columns, p.batch},

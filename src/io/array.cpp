@@ -14,7 +14,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "CUDA's hosts are all little-endian");
 
 // In the order of the enumeration.
-constexpr ElementInfo table[] = {
+constexpr ElementInfo element_table[] = {
     {Element::boolean, 1, "bool", "b1", "BOOL"}, {Element::i8, 1, "int8", "i1", "I8"},
     {Element::u8, 1, "uint8", "u1", "U8"},       {Element::i16, 2, "int16", "i2", "I16"},
     {Element::u16, 2, "uint16", "u2", "U16"},    {Element::i32, 4, "int32", "i4", "I32"},
@@ -35,9 +35,9 @@ double load(const ArrayView& array, std::int64_t position) {
 
 }  // namespace
 
-std::span<const ElementInfo> elements() { return table; }
+std::span<const ElementInfo> elements() { return element_table; }
 
-const ElementInfo& info(Element element) { return table[static_cast<int>(element)]; }
+const ElementInfo& info(Element element) { return element_table[static_cast<int>(element)]; }
 
 Shape ArrayView::strides() const {
   Shape result(shape.size());

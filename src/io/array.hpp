@@ -12,6 +12,7 @@ namespace tilewright::io {
 
 using Bytes = std::span<const std::byte>;
 using Shape = std::vector<std::int64_t>;
+inline constexpr std::size_t most_axes = 64;  // NumPy's own limit
 
 enum class Element { boolean, i8, u8, i16, u16, i32, u32, i64, u64, e4m3, e5m2, f16, bf16, f32, f64 };
 

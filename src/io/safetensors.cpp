@@ -17,7 +17,6 @@ using Json = nlohmann::json;
 
 constexpr std::size_t length_bytes = 8;
 constexpr std::uint64_t longest_header = 100'000'000;  // the format's own limit
-constexpr std::size_t most_axes = 64;
 constexpr std::size_t most_names_listed = 20;
 constexpr std::string_view metadata_key = "__metadata__";
 

@@ -4,3 +4,4 @@ target_link_libraries(tilewright_selftest PUBLIC tilewright_gemm tilewright_harn
                       PRIVATE tilewright_check tilewright_io nlohmann_json::nlohmann_json)
 target_compile_definitions(tilewright_selftest PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}")
 target_compile_options(tilewright_selftest PRIVATE -O0)  # cold
+tilewright_compile_together(tilewright_selftest)

@@ -9,6 +9,7 @@ add_library(tilewright_sim STATIC
   trace/observer.cpp)
 target_link_libraries(tilewright_sim PUBLIC tilewright_headers PRIVATE Boost::context Threads::Threads
                       nlohmann_json::nlohmann_json)
+tilewright_compile_together(tilewright_sim)
 
 # The checker finds source lines by following frame pointers from a model back to the kernel.
 set(whole_stacks -fno-omit-frame-pointer -fno-optimize-sibling-calls)

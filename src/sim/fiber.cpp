@@ -23,7 +23,7 @@ namespace {
 
 namespace context = boost::context::detail;
 
-constexpr size_t lanes = 32;
+constexpr size_t stacks_per_warp = 32;
 constexpr size_t stack_bytes = size_t{256} << 10;  // address space; only the pages in use cost memory
 constexpr size_t pooled_warps = 512;
 
@@ -39,22 +39,22 @@ constexpr int guarded_warps = 384;
 std::atomic<int> mapped_warps = 0;
 
 std::byte* map_stacks() {
-  void* const memory = mmap(nullptr, lanes * slot_bytes(), PROT_READ | PROT_WRITE,
+  void* const memory = mmap(nullptr, stacks_per_warp * slot_bytes(), PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
 #if defined(MADV_NOHUGEPAGE)
-  madvise(memory, lanes * slot_bytes(), MADV_NOHUGEPAGE);
+  madvise(memory, stacks_per_warp * slot_bytes(), MADV_NOHUGEPAGE);
 #endif
   auto* const stacks = static_cast<std::byte*>(memory);
   if (mapped_warps++ < guarded_warps) {
-    for (size_t lane = 0; lane < lanes; ++lane)
+    for (size_t lane = 0; lane < stacks_per_warp; ++lane)
       mprotect(stacks + lane * slot_bytes(), page_bytes(), PROT_NONE);
   }
   return stacks;
 }
 
 void unmap_stacks(std::byte* stacks) {
-  munmap(stacks, lanes * slot_bytes());
+  munmap(stacks, stacks_per_warp * slot_bytes());
   --mapped_warps;
 }
 

@@ -14,9 +14,9 @@ namespace {
 
 constexpr uint32_t most_depth = 128, most_columns = 256;
 
-class Mma {
+class TensorMemoryMma {
  public:
-  Mma(const hook::Tcgen05Mma& issued, std::span<Block> group)
+  TensorMemoryMma(const hook::Tcgen05Mma& issued, std::span<Block> group)
       : issued_(issued), shape_(decode_instruction(issued)), group_(group), rows_(shape_.m / issued.blocks) {
     const uint32_t lane = lane_of(issued.d);
     if (lane != 0 && (lane != 16 || !spread()))
@@ -253,7 +253,7 @@ void hook::tcgen05_mma(const Tcgen05Mma& mma) {
   Thread& thread = executing(name, Capability::tcgen05);
   if (mma.kind == arch::MmaKind::i8)
     require(scheduler().limits(), Capability::tcgen05_int8, "tcgen05.mma.kind::i8");
-  const Mma product(mma, group_of(*thread.block, mma.blocks, name));
+  const TensorMemoryMma product(mma, group_of(*thread.block, mma.blocks, name));
   TensorMemory& memory = tensor_memory_of(*thread.block);
   use_collector(memory, mma.collect, {mma.b, product.columns()});
 

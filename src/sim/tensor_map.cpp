@@ -11,7 +11,7 @@ namespace tilewright::sim {
 
 namespace {
 
-constexpr uint64_t mark = 0x70616d2d656c6974;
+constexpr uint64_t map_mark = 0x70616d2d656c6974;
 
 bool zero_or_power_of_two(uint32_t value, uint32_t least, uint32_t most) {
   return value == 0 || (std::has_single_bit(value) && value >= least && value <= most);
@@ -73,7 +73,7 @@ const char* hook::encode_tensor_map(arch::TensorMap& map, const arch::TensorMapS
     return reason.c_str();
   }
   TiledMap tiled{};
-  tiled.mark = mark;
+  tiled.mark = map_mark;
   tiled.base = static_cast<std::byte*>(const_cast<void*>(spec.base));
   tiled.rank = static_cast<uint8_t>(spec.rank);
   tiled.element_bytes = static_cast<uint8_t>(spec.element_bytes);
@@ -95,7 +95,8 @@ TiledMap decode_tensor_map(const void* map, const char* instruction) {
   require_aligned(map, alignof(arch::TensorMap), instruction);
   TiledMap tiled{};
   if (map != nullptr) std::memcpy(&tiled, map, sizeof(uint64_t));
-  if (tiled.mark != mark) fault("%s: %p holds no tensor map; encode_tensor_map makes one", instruction, map);
+  if (tiled.mark != map_mark)
+    fault("%s: %p holds no tensor map; encode_tensor_map makes one", instruction, map);
   std::memcpy(&tiled, map, sizeof tiled);
   return tiled;
 }

@@ -39,7 +39,7 @@ struct Move {
   }
 };
 
-void trace_move(trace::Observer& observer, Warp& warp, bool store) {
+void trace_tensor_move(trace::Observer& observer, Warp& warp, bool store) {
   std::vector<trace::Piece> pieces;
   for (unsigned t = 0; t < warp_size; ++t) {
     const auto& move = operands_of<Move>(warp, t);
@@ -55,7 +55,7 @@ void trace_move(trace::Observer& observer, Warp& warp, bool store) {
 }
 
 template <bool store>
-void execute_move(Warp& warp, Lanes lanes) {
+void execute_tensor_move(Warp& warp, Lanes lanes) {
   const char* const name = store ? "tcgen05.st" : "tcgen05.ld";
   require_whole_warp(lanes, name);
   const Move move = operands_of<Move>(warp, 0);
@@ -74,7 +74,7 @@ void execute_move(Warp& warp, Lanes lanes) {
   const TmemRegion region{warp.block, groups, column_of(move.address), move.columns()};
   require_allocated(region, name);
   check::notify(check::tmem_moved, warp, region, store);
-  trace::tell(trace_move, warp, store);
+  trace::tell(trace_tensor_move, warp, store);
 
   TensorMemory& memory = tensor_memory_of(*warp.block);
   for (unsigned t = 0; t < warp_size; ++t) {
@@ -111,12 +111,14 @@ void execute_wait(Warp& warp, Lanes lanes) {
 // NOLINTNEXTLINE(readability-non-const-parameter): the meeting writes them.
 void hook::tmem_load(TmemShape shape, unsigned repeats, uint32_t address, uint32_t* registers) {
   Move move{shape, repeats, address, registers};
-  meet(executing("tcgen05.ld", Capability::tcgen05), "tcgen05.ld", all_lanes, &move, execute_move<false>);
+  meet(executing("tcgen05.ld", Capability::tcgen05), "tcgen05.ld", all_lanes, &move,
+       execute_tensor_move<false>);
 }
 
 void hook::tmem_store(TmemShape shape, unsigned repeats, uint32_t address, const uint32_t* registers) {
   Move move{shape, repeats, address, const_cast<uint32_t*>(registers)};
-  meet(executing("tcgen05.st", Capability::tcgen05), "tcgen05.st", all_lanes, &move, execute_move<true>);
+  meet(executing("tcgen05.st", Capability::tcgen05), "tcgen05.st", all_lanes, &move,
+       execute_tensor_move<true>);
 }
 
 void hook::tmem_wait(bool stores) {

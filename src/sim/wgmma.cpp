@@ -14,8 +14,6 @@ namespace tilewright::sim {
 
 namespace {
 
-constexpr uint32_t piece_bytes = SharedOperand::piece_bytes;
-
 SharedOperand shared_operand(Block& block, uint64_t descriptor, MmaType type, bool mn_major,
                              const char* role) {
   if ((descriptor >> 49 & 7) != 0)
@@ -25,7 +23,7 @@ SharedOperand shared_operand(Block& block, uint64_t descriptor, MmaType type, bo
           static_cast<unsigned long long>(descriptor));
   const auto field = [&](unsigned shift) { return static_cast<uint32_t>(descriptor >> shift & 0x3fff) << 4; };
   constexpr uint32_t widths[] = {0, 128, 64, 32};
-  const uint32_t per_piece = piece_bytes / static_cast<uint32_t>(element_bytes(type));
+  const uint32_t per_piece = SharedOperand::piece_bytes / static_cast<uint32_t>(element_bytes(type));
   return {&block, role, field(0), field(16), field(32),    widths[descriptor >> 62],
           false,  type, mn_major, per_piece, 2 * per_piece};
 }
@@ -77,7 +75,8 @@ void announce(Warp& warp, Wgmma& op) {
   const hook::MmaShape& shape = op.shape;
   op.operation = check::issued();
   const auto reads = [&](uint32_t /*r*/, uint32_t /*k*/, const std::byte* piece) {
-    check::accessed(warp.threads[0], check::Action::wgmma_read, piece, piece_bytes, op.operation);
+    check::accessed(warp.threads[0], check::Action::wgmma_read, piece, SharedOperand::piece_bytes,
+                    op.operation);
   };
   if (!op.a_in_registers) {
     shared_operand(*warp.block, op.desc_a, shape.a, shape.a_mn_major, "wgmma's A")

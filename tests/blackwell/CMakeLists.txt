@@ -9,7 +9,7 @@ if(NOT TARGET tilewright_checked)
 endif()
 
 set(kernels blackwell_kernels.cu rubin_kernels.cu)
-set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
+set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX SKIP_UNITY_BUILD_INCLUSION ON)
 tilewright_add_test(blackwell_test SOURCES ${kernels} kernel_test.cpp pairs_test.cpp faults_test.cpp layouts_test.cpp models_test.cpp
                     LIBRARIES tilewright_checked)
 target_compile_definitions(blackwell_test PRIVATE TILEWRIGHT_TEST_BLACKWELL=1 TILEWRIGHT_TEST_RUBIN=1)

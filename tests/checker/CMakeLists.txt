@@ -9,7 +9,7 @@ tilewright_add_test(checker_pairs SOURCES everyday_test.cpp asynchronous_test.cp
 # The correct kernels of the other tests, in which the checker must find nothing.
 set(kernels ../sim/threads_test.cu ../sim/copies_test.cu ../sim/mma_test.cu ../sim/pipeline_test.cu
             ../atom/instruction_kernels.cu ../atom/gemm_kernels.cu ../atom/hopper_kernels.cu)
-set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
+set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX SKIP_UNITY_BUILD_INCLUSION ON)
 tilewright_add_test(checker_clean SOURCES clean.cpp ${kernels} ../sim/reference.cpp ../atom/kernel_test.cpp
                     LIBRARIES tilewright_checked)
 

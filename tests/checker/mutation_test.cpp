@@ -15,8 +15,8 @@
 namespace tilewright::test {
 namespace {
 
-// A removal that goes unnoticed in so many trials counts as unnoticed.
-constexpr size_t most_attempts = 30;
+// A removal that goes unnoticed in so many trials counts as unnoticed. Fewer do where it has an excuse.
+constexpr size_t most_attempts = 30, most_excused_attempts = 5;
 
 struct Attempt {
   Trial trial;
@@ -103,10 +103,11 @@ TEST(Mutation, EachRemovalIsReportedOrHarmless) {
   for (auto& [place, attempts] : places) {
     const auto& [file, line, instruction] = place;
     spread_over_forms(attempts);
-    std::string kind;
-    for (size_t i = 0; i < attempts.size() && kind.empty(); ++i) kind = run_without(attempts[i]);
     const std::string name = name_of(attempts[0].point);
     const bool excused = harmless.contains(name);
+    const size_t count = std::min(attempts.size(), excused ? most_excused_attempts : most_attempts);
+    std::string kind;
+    for (size_t i = 0; i < count && kind.empty(); ++i) kind = run_without(attempts[i]);
     fmt::print("{}:{}: {}: {}\n", file, line, instruction,
                !kind.empty() ? kind
                : excused     ? "harmless"

@@ -10,6 +10,8 @@
 
 namespace tilewright::test {
 
+inline const std::string gemm = "gemm --device sim:sm90 ";
+
 struct Finished {
   int status;
   std::string out, err;

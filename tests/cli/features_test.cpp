@@ -10,7 +10,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const std::string gemm = "gemm --device sim:sm90 ", quantize = "quantize --device sim:sm90 ";
+const std::string quantize = "quantize --device sim:sm90 ";
 
 class Features : public CommandTest {
  protected:

@@ -10,7 +10,6 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const std::string gemm = "gemm --device sim:sm90 ";
 const std::string data = TEST_DATA;  // its matrices are [[1, -2, 3], [4, 5, 6]]
 
 class Gemm : public CommandTest {

@@ -36,16 +36,16 @@ TEST_F(Usage, BadArgumentsAreNamed) {
   for (const std::string size : {"8x8", "8x8x8x8", "8x-1x8", "8x8x", "ax8x8", "8,8,8"}) {
     expect_refusal("gemm --random " + size, {"MxNxK", size});
   }
-  const std::string gemm = "gemm --random 8x8x8 ";
-  expect_refusal(gemm + "--dtype f64", {"'f64' is not one of bf16, f16"});
-  expect_refusal(gemm + "--alpha two", {"--alpha"});
-  expect_refusal(gemm + "--device tpu", {"tpu"});
-  expect_refusal(gemm + "--device cuda:x", {"cuda:x"});
-  expect_refusal(gemm + "--device sim:sm1", {"sm1"});
-  expect_refusal(gemm + "--scaling row", {"--dtype e4m3"});
-  expect_refusal(gemm + "--fast-accumulation", {"--dtype e4m3"});
-  expect_refusal(gemm + "--batch 0", {"--batch"});
-  expect_refusal(gemm + "-o ''", {"empty"});
+  const std::string small = "gemm --random 8x8x8 ";
+  expect_refusal(small + "--dtype f64", {"'f64' is not one of bf16, f16"});
+  expect_refusal(small + "--alpha two", {"--alpha"});
+  expect_refusal(small + "--device tpu", {"tpu"});
+  expect_refusal(small + "--device cuda:x", {"cuda:x"});
+  expect_refusal(small + "--device sim:sm1", {"sm1"});
+  expect_refusal(small + "--scaling row", {"--dtype e4m3"});
+  expect_refusal(small + "--fast-accumulation", {"--dtype e4m3"});
+  expect_refusal(small + "--batch 0", {"--batch"});
+  expect_refusal(small + "-o ''", {"empty"});
 }
 
 TEST_F(Usage, BenchListsRowsAsASuite) {

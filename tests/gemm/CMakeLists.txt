@@ -1,12 +1,12 @@
 add_library(gemm_trials STATIC trial.cpp random_trial.cpp)
 target_link_libraries(gemm_trials PUBLIC tilewright_gemm tilewright_harness fmt::fmt-header-only Threads::Threads)
-_tilewright_compile_quickly(trial.cpp random_trial.cpp)
+_tilewright_compile_quickly(gemm_trials)
 
 # <name>_sim and <name>_gpu, from the same objects: see target.hpp. KERNELS need Hopper.
 function(add_gemm_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" KERNELS)
   add_library(${name}_objects OBJECT ${arg_UNPARSED_ARGUMENTS})
-  _tilewright_compile_quickly(${arg_UNPARSED_ARGUMENTS})
+  _tilewright_compile_quickly(${name}_objects)
   target_link_libraries(${name}_objects PUBLIC gemm_trials GTest::gmock)
   tilewright_add_test(${name}_sim SOURCES target_sim.cpp LIBRARIES ${name}_objects)
   tilewright_gpu_architectures(hopper 90a)
@@ -26,10 +26,9 @@ add_gemm_test(gemm_random random_test.cpp)
 add_gemm_test(gemm_portable portable_test.cpp)
 add_gemm_test(gemm_cases cases_test.cpp formats_test.cpp plan_test.cpp quantize_test.cpp refusals_test.cpp
               same_bits_test.cpp)
-set_property(SOURCE plan_test.cpp APPEND PROPERTY COMPILE_DEFINITIONS TILEWRIGHT_STARTER=$<BOOL:${TILEWRIGHT_STARTER}>)
+target_compile_definitions(gemm_cases_objects PRIVATE TILEWRIGHT_STARTER=$<BOOL:${TILEWRIGHT_STARTER}>)
 if(TARGET gemm_cases_gpu)
   target_sources(gemm_cases_gpu PRIVATE gpu_test.cpp)
-  _tilewright_compile_quickly(gpu_test.cpp)
 endif()
 
 add_executable(c_interface_test c_interface_test.c)

@@ -210,7 +210,7 @@ TEST(Formats, QuantisingRefusesWhatItCannotPack) {
 }
 
 // The trial on each kernel that accepts it, on that kernel's own generation.
-std::vector<Trial> on_every_kernel(Trial trial) {
+std::vector<Trial> on_every_generation(Trial trial) {
   std::vector<Trial> trials;
   for (const std::string& kernel : gemm_kernel_names()) {
     trial.kernel = kernel;
@@ -246,7 +246,7 @@ void expect_every_code(std::int32_t type, std::int32_t scale_type,
           static_cast<std::uint8_t>(scale_code(n));
     }
   }
-  for (const Trial& trial : on_every_kernel(plain)) {
+  for (const Trial& trial : on_every_generation(plain)) {
     if (trial.kernel.find("narrow") == std::string::npos && trial.kernel != "sm80_16bit_128x256") continue;
     EXPECT_EQ(find_fault(trial, operands), "") << describe(trial);
   }
@@ -301,7 +301,7 @@ TEST(Formats, PackedScalesGiveTheSameBitsWhateverTheirPaddingHolds) {
     const Operands before = inputs_of(plain);
     const Buffer scales_a = packed_with_nan(before, Role::scale_a),
                  scales_b = packed_with_nan(before, Role::scale_b);
-    for (const Trial& trial : on_every_kernel(plain)) {
+    for (const Trial& trial : on_every_generation(plain)) {
       if (trial.kernel.find("16bit") != std::string::npos && trial.kernel != "sm80_16bit_128x256") continue;
       const Operands packed = before.copy_to(Memory::host);
       GemmProblem p = packed.problem();

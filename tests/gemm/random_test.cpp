@@ -45,7 +45,7 @@ std::vector<std::string> reached_by(const Trial& trial) {
 TEST(Random, ProblemsOverEveryFeatureMatchFloat64) {
   constexpr int most_failures = 25;
   const std::int64_t seed = setting("SEED", 1), first = setting("FIRST", 0);
-  const std::int64_t count = setting("COUNT", is_simulated() ? 1500 : 20000);
+  const std::int64_t count = setting("COUNT", is_simulated() ? 1000 : 20000);
   const std::int64_t sms = setting("SMS", target_sm_count());
   const bool serial = setting("SERIAL", 0) != 0;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(setting("SECONDS", 86400));

@@ -17,7 +17,6 @@ void drop_empty(Cell& cell) {
   std::erase_if(cell, [](const Access& old) { return old.bytes == 0 || old.lanes == 0; });
 }
 
-bool same_warp(const Access& a, const Access& b) { return a.block == b.block && a.warp == b.warp; }
 bool same_kind(const Access& a, const Access& b) {
   return a.action == b.action && a.bytes == b.bytes && a.atomic_for == b.atomic_for;
 }

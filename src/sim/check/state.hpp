@@ -32,6 +32,7 @@ struct Access {
   Action action = Action::read;
 };
 
+inline bool same_warp(const Access& a, const Access& b) { return a.block == b.block && a.warp == b.warp; }
 inline bool lasts(Action action) { return action >= Action::cp_async_read; }
 inline bool is_atomic(Action a) { return a >= Action::atomic_read && a <= Action::atomic_update; }
 inline bool writes(Action a) {

@@ -72,8 +72,6 @@ bool covers(const TmemRegion& outer, const TmemRegion& inner) {
          end_of(inner) <= end_of(outer);
 }
 
-bool same_warp(const Access& a, const Access& b) { return a.block == b.block && a.warp == b.warp; }
-
 bool was_handed_over(const Record& old, const ThreadState& to) {
   for (uint32_t lane = 0; lane < warp_size; ++lane) {
     const Stamp fence{old.access.block, old.access.warp * warp_size + lane, old.handed_over[lane]};
