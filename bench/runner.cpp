@@ -305,7 +305,7 @@ RowResult run_row(const Settings& settings, const CublasLt* library, const Row& 
   // No GPU time goes into a row that none of our kernels takes.
   const auto refused = refuse_all(settings, row, [&](const std::string& name) {
     GemmPlan plan;
-    return query_gemm(harness::lay_out(row.spec), options_for(settings, name), plan).message();
+    return query_gemm(harness::outline_of(row.spec), options_for(settings, name), plan).message();
   });
   if (refused) return *refused;
   try {

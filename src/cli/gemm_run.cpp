@@ -60,16 +60,13 @@ Device choose_device(const GemmRequest& request, const GemmProblem& problem) {
   return {default_simulator, "the simulator, on the CPU, because " + reason};
 }
 
-// Leaves the result in `operands`, and fills in the plan and the time.
+// Leaves the result in `operands`, and fills in the time.
 void multiply(const GemmRequest& request, Operands& operands, Result& result) {
   const Memory memory = result.device.memory;
   const std::optional<Operands> copy =
       memory == Memory::gpu ? std::optional(operands.copy_to(memory)) : std::nullopt;
   const GemmProblem& problem = copy ? copy->problem() : operands.problem();
   GemmOptions options = options_for(request, result.device);
-  require(query_gemm(problem, options, result.plan));
-  if (request.plan) return;
-
   if (request.no_workspace) {  // a query assumes workspace, so its choice need not be the call's
     result.plan.kernel = request.kernel.empty() ? "the plan's choice without workspace" : request.kernel;
     result.plan.workspace_bytes = 0;
@@ -209,9 +206,14 @@ int run_gemm_command(const GemmRequest& request) {
 
   // Whatever the library would refuse, it refuses here, before the operands take any memory.
   Result result;
-  const GemmProblem outline = harness::lay_out(inputs.spec());
+  const GemmProblem outline = harness::outline_of(inputs.spec());
   result.device = choose_device(request, outline);
   require(query_gemm(outline, options_for(request, result.device), result.plan));
+  const auto print = request.json ? print_json : print_text;
+  if (request.plan) {
+    print(request, inputs, result);
+    return exit_success;
+  }
 
   Operands operands = inputs.load();
   multiply(request, operands, result);
@@ -220,7 +222,7 @@ int run_gemm_command(const GemmRequest& request) {
     result.check = harness::check(operands, operands, {.most_products = budget});
   }
   const bool passed = !result.check || result.check->passed();
-  if (passed && writes_scales && !request.plan) {
+  if (passed && writes_scales) {
     const harness::View scales = operands.view(Role::scale_d);
     io::Shape shape{scales.rows, scales.columns};
     if (inputs.output_shape().size() == 3) shape.insert(shape.begin(), scales.count);
@@ -229,7 +231,7 @@ int run_gemm_command(const GemmRequest& request) {
   result.written = passed && !request.output.empty();
   if (result.written) save(request.output, operands.view(Role::d), inputs.output_shape());
 
-  (request.json ? print_json : print_text)(request, inputs, result);
+  print(request, inputs, result);
   return passed ? exit_success : exit_finding;
 }
 

@@ -41,10 +41,7 @@ std::vector<std::string> cells_of(std::string_view line) {
 }
 
 Traits traits_of(const bench::Row& row) {
-  GemmProblem problem = harness::lay_out(row.spec);
-  alignas(16) static char bias;
-  if (row.spec.has_bias) problem.bias.data = &bias;
-  return gemm_detail::traits_of(lower(problem), true, false);
+  return gemm_detail::traits_of(lower(harness::outline_of(row.spec)), true, false);
 }
 
 std::optional<Timing> replan(std::string_view launch, Traits traits, const Device& device,

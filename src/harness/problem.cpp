@@ -179,6 +179,17 @@ GemmProblem lay_out(const Spec& spec) {
   return problem;
 }
 
+GemmProblem outline_of(const Spec& spec) {
+  alignas(256) static std::byte origin[256];
+  GemmProblem problem = lay_out(spec);
+  for (const Role role : all_roles) {
+    const Storage& storage = spec.storage(role);
+    if (has_operand(spec, role)) matrix_of(problem, role).data = origin + offset_bytes(storage) % 256;
+  }
+  if (spec.c_is_d) problem.c = problem.d;
+  return problem;
+}
+
 std::vector<int32_t> deal_to_groups(int64_t extent, int64_t groups, uint64_t seed) {
   if (groups < 1 || groups > (1 << 24) || extent > INT32_MAX) {
     throw Refusal("cannot deal " + std::to_string(extent) + " rows to " + std::to_string(groups) + " groups");

@@ -78,8 +78,12 @@ int64_t offset_bytes(const Storage& storage);
 // The bytes from a view's first element to the end of its last.
 int64_t span_bytes(const View& view);
 
-// The whole problem with null pointers: enough for the library's queries, except that it shows no bias.
+// The whole problem with null pointers.
 GemmProblem lay_out(const Spec& spec);
+
+// The problem for the library's queries. Its pointers are aligned as its operands will be, and nothing may
+// follow them.
+GemmProblem outline_of(const Spec& spec);
 
 tilewright_matrix& matrix_of(tilewright_gemm_problem& problem, Role role);
 

@@ -175,7 +175,7 @@ Problem make_problem(const std::string& kernel, const Target& target, const Form
 // Without workspace a query has no answer, so the child may still meet a refusal.
 Status ask(const Problem& problem, const Target& target) {
   std::size_t bytes = 0;
-  return gemm_workspace_size(harness::lay_out(problem.spec), problem.options(target), bytes);
+  return gemm_workspace_size(harness::outline_of(problem.spec), problem.options(target), bytes);
 }
 
 }  // namespace

@@ -84,6 +84,12 @@ TEST_F(Features, ThePlanShowsWhatPackedRowsCost) {
   expect_refusal(plan + " --no-workspace", {"--no-workspace"});
 }
 
+TEST_F(Features, APlanNeedsNoMemoryForItsOperands) {
+  const std::string terabytes = gemm + "--random 1000000x1000000x1024";
+  EXPECT_THAT(run(terabytes + " --plan").out, HasSubstr("M=1000000 N=1000000 K=1024"));
+  expect_refusal(terabytes, {"memory"});
+}
+
 TEST_F(Features, QuantizeGivesWhatGemmTakes) {
   save("x.npy", {2, 3}, {448, -224, 0, 7, 14, 28});
   save("w.npy", {2, 3}, {896, 0, 0, 0, 112, -56});  // (N,K)

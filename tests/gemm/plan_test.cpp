@@ -1,6 +1,8 @@
 // The query says what would run, and why nothing else would.
 #include <gmock/gmock.h>
 
+#include <cmath>
+#include <random>
 #include <set>
 
 #include "gemm/random_trial.hpp"
@@ -36,23 +38,24 @@ TEST(Plan, PicksEveryKernelForSomeProblem) {
   if (TILEWRIGHT_STARTER || !is_simulated()) GTEST_SKIP() << "it takes every kernel and every generation";
   std::set<std::string> unpicked;
   for (const std::string& kernel : gemm_kernel_names()) unpicked.insert(kernel);
-  const auto plan_shapes = [&](Arithmetic arithmetic, const std::string& generation) {
-    for (const int m : {1, 32, 64, 128, 384, 1536, 2304, 4096}) {
-      for (const int n : {1024, 2560, 4096, 4864, 5632, 6144, 14336, 28672}) {
-        for (const int k : {128, 4096}) {
-          Trial trial;
-          trial.spec = plain_spec(m, n, k, arithmetic.type);
-          arithmetic.apply(trial.spec);
-          trial.device = device_name(132, 1, generation);
-          GemmPlan plan;
-          if (!query_gemm(outline_of(trial.spec), options_of(trial), plan)) return;
+  std::mt19937 random(1);
+  const auto extent = [&](int unit, int doublings) {  // uniform in its logarithm
+    return unit * std::llround(std::exp2(std::uniform_real_distribution<>(0, doublings)(random)));
+  };
+  for (int shape = 0; shape < 4000 && !unpicked.empty(); ++shape) {
+    const std::int64_t m = extent(8, 10), n = extent(256, 7), k = extent(128, 7);
+    for (const char* generation : {"sm75", "sm80", "sm90", "sm100", "sm107", "sm120"}) {
+      for (const Arithmetic arithmetic : all_arithmetics()) {
+        Trial trial;
+        trial.spec = plain_spec(m, n, k, arithmetic.type);
+        arithmetic.apply(trial.spec);
+        trial.device = device_name(132, 1, generation);
+        GemmPlan plan;
+        if (query_gemm(outline_of(trial.spec), options_of(trial), plan)) {
           unpicked.erase(plan.kernel.substr(0, plan.kernel.find('@')));
         }
       }
     }
-  };
-  for (const char* generation : {"sm75", "sm80", "sm90", "sm100", "sm107", "sm120"}) {
-    for (const Arithmetic arithmetic : all_arithmetics()) plan_shapes(arithmetic, generation);
   }
   EXPECT_THAT(unpicked, testing::IsEmpty());
 }

@@ -79,17 +79,6 @@ GemmOptions options_of(const Trial& trial) {
   return options;
 }
 
-GemmProblem outline_of(const Spec& spec) {
-  alignas(256) static std::byte origin[256];
-  GemmProblem problem = lay_out(spec);
-  for (const Role role : all_roles) {
-    const Storage& storage = spec.storage(role);
-    if (has_operand(spec, role)) matrix_of(problem, role).data = origin + offset_bytes(storage) % 256;
-  }
-  if (spec.c_is_d) problem.c = problem.d;
-  return problem;
-}
-
 bool is_accepted(const Trial& trial) {
   std::size_t bytes = 0;
   return static_cast<bool>(gemm_workspace_size(outline_of(trial.spec), options_of(trial), bytes));

@@ -30,8 +30,7 @@ std::string describe(const Trial& trial);
 // Points into the trial.
 GemmOptions options_of(const Trial& trial);
 
-// The problem with pointers that are aligned as its operands will be, and that nothing may follow.
-GemmProblem outline_of(const harness::Spec& spec);
+using harness::outline_of;
 
 // Whether the library has a plan for it.
 bool is_accepted(const Trial& trial);
