@@ -173,7 +173,7 @@ class Estimate {
     const double residual = cfg_.stages_c() && !grouped_ ? r_.staged_residual_per_area : r_.residual_per_area;
     const double features = (traits_.plain ? 0 : r_.addend_per_area) + (traits_.reads_c ? residual : 0) +
                             (traits_.activated ? r_.activation_per_area : 0);
-    const bool unconverted = cfg_.transposes_a() && traits_.plain && traits_.d_bytes == 4;
+    const bool unconverted = cfg_.stores_any_f32() && traits_.plain && traits_.d_bytes == 4;
     const double general = traits_.d_in_rows() || unconverted ? r_.general_per_area : r_.scattered_per_area;
     const double shifted = r_.shifted_store_per_area * (cfg_.store_buffers() == 1 ? r_.one_buffer : 1);
     const double store = traits_.streamlined() ? r_.store_per_area : shifted;

@@ -1,6 +1,7 @@
 #include "gemm/plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <climits>
 #include <cmath>
 #include <type_traits>
@@ -120,6 +121,9 @@ void prepare_divisors(Schedule& s) {
   const std::int64_t along = s.band_of_columns ? s.tiles_m : s.tiles_n;
   s.steps = static_cast<int>(count_steps(s));
   s.part_steps = static_cast<int>(divide_up(s.steps, s.parts()));
+  s.cluster_m_bits = std::countr_zero(static_cast<unsigned>(s.cluster_m));
+  s.cluster_n_bits = std::countr_zero(static_cast<unsigned>(s.cluster_n));
+  s.first_row = ((1U << s.cluster_m * s.cluster_n) - 1) / ((1U << s.cluster_m) - 1);
   s.by_cluster = by(std::int64_t{s.cluster_m} * s.cluster_n * s.split);
   s.by_parts = by(s.parts());
   s.by_matrix = by(across * along);
@@ -177,6 +181,10 @@ class Search {
     s.split = shape.split;
     s.tiles_m = static_cast<int>(divide_up(s.m, std::int64_t{s.tile_m} * shape.m));
     s.tiles_n = static_cast<int>(divide_up(s.n, std::int64_t{s.tile_n} * shape.n));
+    // Half of the cluster would have no tile.
+    if ((shape.m > 2 && s.m <= 2 * s.tile_m && choices_.cluster_m < 0) ||
+        (shape.n > 2 && s.n <= 2 * s.tile_n && choices_.cluster_n < 0))
+      return;
     const std::int64_t tiles = count_tiles(s);
     if (resident == 0 || tiles > INT_MAX - resident) return;
     s.workers = static_cast<int>(std::min<std::int64_t>(tiles, resident));

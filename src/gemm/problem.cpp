@@ -121,8 +121,7 @@ void settle(Arguments& arguments) {
                access_of(e.c, s.m, s.n, s.batch) == Access::along_rows;
   e.plain = e.activation == TILEWRIGHT_IDENTITY && e.c.data == nullptr && e.row_bias.data == nullptr &&
             e.column_bias.data == nullptr && e.row_scale.data == nullptr;
-  e.tma_columns = e.plain && bits_of(e.d.type) == 16 && access == Access::along_columns && s.m % 8 == 0 &&
-                  s.grouping != Grouping::rows;
+  e.tma_columns = suits_column_stores(e.plain, bits_of(e.d.type) / 8, access, s.m, s.grouping);
 }
 
 Math math_of(const Request& p) {
@@ -154,7 +153,6 @@ Operand operand_of(const View& view, std::int64_t rows, int depth, std::int64_t 
           view.batch_stride == 0 ? 1 : static_cast<int>(batches),
           view.type,
           rounding,
-          false,
           false,
           false};
 }

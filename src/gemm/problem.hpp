@@ -52,6 +52,11 @@ struct OperandTraits {
   bool operator==(const OperandTraits&) const = default;
 };
 
+// Whether TMA can store a D that lies by columns, in a kernel that stores_columns().
+constexpr bool suits_column_stores(bool plain, int d_bytes, Access d, int m, Grouping grouping) {
+  return plain && d_bytes == 2 && d == Access::along_columns && m % 8 == 0 && grouping != Grouping::rows;
+}
+
 // It has no padding, so that it can be hashed and compared as bytes.
 struct Traits {
   int m, n, k, batch;  // n counts the columns of B
@@ -70,10 +75,8 @@ struct Traits {
   bool d_in_rows() const { return d == Access::along_rows || d == Access::unaligned_rows; }
   // The quickest epilogue: finished in registers, and stored by TMA.
   bool streamlined() const { return in_place && d == Access::along_rows; }
-  // The next quickest, in a kernel that stores_columns().
-  bool suits_columns() const {
-    return plain && d_bytes == 2 && d == Access::along_columns && m % 8 == 0 && grouping != Grouping::rows;
-  }
+  // The next quickest.
+  bool suits_columns() const { return suits_column_stores(plain, d_bytes, d, m, grouping); }
 };
 
 Traits traits_of(const Problem& problem, bool has_workspace, bool has_functor);

@@ -23,7 +23,7 @@ class HopperRules final : public Rules {
 
   std::vector<ClusterShape> clusters(const KernelConfig& cfg, const Traits& traits) const override {
     std::vector<ClusterShape> shapes = {{1, 1, 1}, {2, 1, 1}, {1, 2, 1}};
-    if (!cfg.swapped()) shapes.push_back({2, 2, 1});
+    if (!cfg.swapped()) shapes.insert(shapes.end(), {{2, 2, 1}, {4, 1, 1}, {1, 4, 1}, {4, 2, 1}, {2, 4, 1}});
     for (int split = 2; split <= largest_cluster && cfg.swapped() && !traits.batch_invariant; ++split)
       shapes.push_back({1, 1, split});
     return shapes;

@@ -106,7 +106,7 @@ SliceSum divert_to_slices(Arguments& arguments, void* target) {
   Epilogue& bare = arguments.epilogue = {};
   bare.d = job.sums;
   bare.alpha = 1;
-  bare.columns = s.n;
+  bare.columns = static_cast<int>(pitch);  // the last tile has sums for the padding, which are never used
   bare.plain = true;
   return job;
 }

@@ -10,29 +10,21 @@ namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 // A warp takes 128 columns of one row, which is one block of output scales.
 inline constexpr int slice_sum_rows = 4, slice_sum_columns = 128;
 
+// The slices' rows are padded to whole vectors.
 template <class Sum>
 TILEWRIGHT_DEVICE Patch<Sum, four_in_a_row> add_slices_at(const SliceSum& job, Place<four_in_a_row> place) {
   constexpr int in_flight = 16;
   Patch<Sum, four_in_a_row> total{};
+  if (!place.holds(0, 0)) return total;
   TILEWRIGHT_NO_UNROLL
   for (int first = 0; first < job.slices; first += in_flight) {
     Patch<Sum, four_in_a_row> parts[in_flight] = {};
-    if (place.holds(0, 3)) {  // once for all slices: load_as would ask for each
-      TILEWRIGHT_UNROLL
-      for (int i = 0; i < in_flight; ++i) {
-        if (first + i >= job.slices) continue;
-        const auto four = reinterpret_cast<const Vector<Sum, 4>&>(
-            element_of<Sum>(job.sums, first + i, place.top, place.left));
-        parts[i].for_each([&](Sum& x, int, int c) { x = four.at[c]; });
-      }
-    } else {
-      TILEWRIGHT_UNROLL
-      for (int i = 0; i < in_flight; ++i) {
-        parts[i].for_each([&](Sum& x, int, int c) {
-          if (first + i < job.slices && place.holds(0, c))
-            x = element_of<Sum>(job.sums, first + i, place.top, place.column(c));
-        });
-      }
+    TILEWRIGHT_UNROLL
+    for (int i = 0; i < in_flight; ++i) {
+      if (first + i >= job.slices) continue;
+      const auto four = reinterpret_cast<const Vector<Sum, 4>&>(
+          element_of<Sum>(job.sums, first + i, place.top, place.left));
+      parts[i].for_each([&](Sum& x, int, int c) { x = four.at[c]; });
     }
     TILEWRIGHT_UNROLL
     for (const auto& part : parts)

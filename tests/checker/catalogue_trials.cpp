@@ -47,6 +47,8 @@ const Form forms[] = {
     {"@cluster=1x2,transpose=0", 2,
      [](Trial&, Spec& s, Tile t) { resize(s, 24, t.n + 8, 2 * t.k, 2), s.d.type = TILEWRIGHT_F32; }},
     {"@cluster=2x2,transpose=0", 4, [](Trial&, Spec& s, Tile t) { resize(s, t.m + 8, t.n + 8, 9 * t.k); }},
+    // Shares of a tile that are no whole swizzle atoms, and blocks with no tile.
+    {"@cluster=4x2,transpose=0", 8, [](Trial&, Spec& s, Tile t) { resize(s, 2 * t.m + 8, t.n, 2 * t.k); }},
     // A plain D by columns, and one in unaligned rows.
     {"@cluster=1x1,transpose=1", 1, [](Trial&, Spec& s, Tile t) { resize(s, 2 * t.n, 24, t.k); }},
     {"@cluster=1x1,transpose=0", 1,

@@ -117,9 +117,9 @@ TEST(Cases, BetaFinishesOnEveryScheduleAndClusterShape) {
   Trial trial = trial_of(plain_spec(136, 264, 576));
   trial.spec.beta = 0.5F;
   trial.spec.c_is_d = true;
-  const auto trials =
-      on_every_kernel(trial, {"@cluster=1x1,split=1,streamk=0", "@cluster=2x1", "@cluster=1x2",
-                              "@cluster=2x2", "@split=3", "@streamk=1", "@slices=4"});
+  const auto trials = on_every_kernel(
+      trial, {"@cluster=1x1,split=1,streamk=0", "@cluster=2x1", "@cluster=1x2", "@cluster=2x2",
+              "@cluster=4x2", "@cluster=1x4", "@split=3", "@streamk=1", "@slices=4"});
   EXPECT_GE(trials.size(), 5U);
   for (const Trial& each : trials) EXPECT_RIGHT(each);
 }

@@ -227,7 +227,11 @@ std::string draw_choices(Dice& dice) {
   } else if (dice.chance(0.25)) {
     text += fmt::format(",slices={}", dice.between(2, 40));
   }
-  if (dice.chance(0.5)) text += dice.one_of({",cluster=1x1", ",cluster=2x1", ",cluster=1x2", ",cluster=2x2"});
+  if (dice.chance(0.5)) {
+    text += dice.one_of({",cluster=1x1", ",cluster=2x1", ",cluster=1x2", ",cluster=2x2"});
+  } else if (dice.chance(0.3)) {
+    text += dice.one_of({",cluster=4x1", ",cluster=1x4", ",cluster=4x2", ",cluster=2x4"});
+  }
   if (dice.chance(0.6)) text += dice.one_of({",transpose=0", ",transpose=0", ",transpose=1"});
   if (dice.chance(0.3)) {
     text += dice.one_of({",band=", ",columnband="});

@@ -49,9 +49,9 @@ struct Operand {
   Rounding rounding;
   bool mn_major;          // as it lies in shared memory
   bool gathered;          // threads load it element by element, because the copy engine cannot
-  bool halved;            // its tile is two copies: for two blocks to share, or from SwiGLU's two halves
   bool streamed = false;  // each element is read once, so it should not displace others from L2
   bool trimmed = false;   // it has fewer rows than a copy could take, and a copy takes just those
+  int piece_rows = 0;     // of a copy along K: the tile, a block's share of it, or one of SwiGLU's halves
   VectorScales scales{};
 };
 

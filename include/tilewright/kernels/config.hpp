@@ -153,6 +153,9 @@ struct KernelConfig {
   TILEWRIGHT_HOST_DEVICE constexpr bool transposes_a() const {
     return math == Math::tf32 && form == Form::cooperative;
   }
+  // Such a kernel's products are often transposed, to make B the left operand. So it stores a plain f32 D
+  // straight from registers, however that lies.
+  TILEWRIGHT_HOST_DEVICE constexpr bool stores_any_f32() const { return transposes_a(); }
   // Whether TMA may load such a tile as it lies, one way or the other.
   TILEWRIGHT_HOST_DEVICE constexpr bool loads_mn_major(int tile) const {
     return reads_mn_major(tile) || transposes_a();

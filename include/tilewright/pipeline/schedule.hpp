@@ -30,7 +30,7 @@ struct Schedule {
   int tile_m, tile_n;  // likewise
   int tile_k;
   int passes;                       // steps spent on each tile_k of K
-  int cluster_m, cluster_n, split;  // the first two are at most 2, and both are 1 with a split
+  int cluster_m, cluster_n, split;  // the first two are powers of two, and both are 1 with a split
   int tiles_m, tiles_n;             // cluster tiles in one matrix; with groups of rows, tiles_m is not used
   // A band is this many tile rows, walked column by column, so that the tiles in flight share operands in L2.
   int band;
@@ -48,7 +48,9 @@ struct Schedule {
   const std::int32_t* offsets;
 
   // These follow from the rest. Groups along K have steps of their own, and all groups have their own tiles.
-  int steps, part_steps;  // of a whole tile, and of each of its parts but the last
+  int steps, part_steps;               // of a whole tile, and of each of its parts but the last
+  int cluster_m_bits, cluster_n_bits;  // base-2 logarithms
+  unsigned first_row;                  // a bit for the rank of each block in a cluster's first row
   Divisor by_cluster, by_parts;
   Divisor by_matrix, by_band;       // their cluster tiles
   Divisor by_width, by_last_width;  // of a band

@@ -6,7 +6,8 @@
 
 namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 
-// Where a block sits in its cluster. The grid is one-dimensional, and so are clusters.
+// Where a block sits in its cluster. The grid is one-dimensional, and so are clusters. Ranks count
+// along M first.
 struct Seat {
   int worker, rank;
   int m, n, part;
@@ -21,7 +22,7 @@ TILEWRIGHT_DEVICE Seat find_seat(const Schedule& schedule) {
   const int worker = schedule.by_cluster.divide(block);
   const int rank = block - worker * cluster_blocks(schedule);
   if (schedule.split > 1) return {worker, rank, 0, 0, rank};
-  return schedule.cluster_m > 1 ? Seat{worker, rank, rank & 1, rank >> 1, 0} : Seat{worker, rank, 0, rank, 0};
+  return {worker, rank, rank & (schedule.cluster_m - 1), rank >> schedule.cluster_m_bits, 0};
 }
 
 class TileScheduler {

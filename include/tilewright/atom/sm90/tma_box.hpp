@@ -103,10 +103,11 @@ struct TmaBox<T, Shared, Rank, Parts, std::integer_sequence<int, Modes...>> {
   static constexpr int elements = box.elements;
 
   // `global` is the tensor's layout, in elements. With `round_to_tf32`, loads round f32 elements. With
-  // `trim`, the box is cut to the tensor's extent in mode 0, and so fills only the start of a tile.
+  // `rows`, the box is cut to so many in mode 0, and fills only part of a tile. The swizzle follows the
+  // address, so that part may start on any 128 bytes.
   template <class Global>
   static LaunchStatus encode(arch::TensorMap& map, const void* data, const Global& global,
-                             bool round_to_tf32 = false, bool trim = false) {
+                             bool round_to_tf32 = false, int rows = 0) {
     const int64_t extents[] = {static_cast<int64_t>(shape<Modes>(global))...};
     const int64_t strides[] = {static_cast<int64_t>(stride<Modes>(global))...};
     if (reinterpret_cast<std::uintptr_t>(data) % 16 != 0) {
@@ -126,7 +127,7 @@ struct TmaBox<T, Shared, Rank, Parts, std::integer_sequence<int, Modes...>> {
       const bool fits = d == 0 ? strides[mode] == 1 : bytes >= 0 && strides[mode] * global_bits % 128 == 0;
       if (!fits && extents[mode] > 1) return refuse_stride(mode, bytes, d == 0);
       spec.dims[d] = extents[mode];
-      spec.box[d] = trim && mode == 0 ? static_cast<int>(extents[0]) : shape.extent[d];
+      spec.box[d] = rows > 0 && mode == 0 ? rows : shape.extent[d];
       if (d > 0) spec.strides[d - 1] = extents[mode] > 1 ? bytes : 32;  // any will do that every map takes
     }
     if (spec.dims[0] % per_byte != 0) return LaunchStatus("TMA: a row of FP4 must have an even length");

@@ -38,12 +38,13 @@ int encode_elements(arch::TensorMap& map, const Operand& operand, Grouping group
                                         [&](auto piece) { require(piece.encode(map, padded, grouping)); });
   } else if constexpr (cfg.math == Math::scaled8) {
     with_piece<cfg, rows, 8>(padded, [&](auto piece) {
-      using Stage = StageLayout<std::uint8_t, Major::K, decltype(piece)::piece_rows, cfg.tile_k()>;
+      using Stage = StageLayout<std::uint8_t, Major::K, decltype(piece)::box_rows, cfg.tile_k()>;
       const auto layout = make_layout(make_shape(padded.rows, padded.depth, padded.batches),
                                       make_stride(padded.row_stride, padded.k_stride, padded.batch_stride));
-      require(bits == 4
-                  ? detail::TmaBox<float_e2m1_unpacksmem_t, Stage, 3>::encode(map, padded.data, layout)
-                  : detail::TmaBox<float_e2m3_unpacksmem_t, Stage, 3>::encode(map, padded.data, layout));
+      const auto encode_as = [&]<class T>(T /*type*/) {
+        return detail::TmaBox<T, Stage, 3>::encode(map, padded.data, layout, false, padded.piece_rows);
+      };
+      require(bits == 4 ? encode_as(float_e2m1_unpacksmem_t{}) : encode_as(float_e2m3_unpacksmem_t{}));
     });
   }
   return rows * cfg.tile_k() * bits / 8;
@@ -100,9 +101,10 @@ void launch_sm100(const Arguments& arguments, const void* functor, void* stream)
   sm100::Parameters<Functor> parameters{{}, {}, functor_at<Functor>(functor)};
   sm100::Inputs& inputs = parameters.inputs;
   inputs.arguments = arguments;
-  Operand& b = inputs.arguments.b;
-  b.halved = !cfg.paired && schedule.tile_n < cfg.tile_n;  // in a pair, each block has one of SwiGLU's halves
-  inputs.bytes = sm100::encode_elements<cfg, cfg.tile_m>(inputs.a.elements, arguments.a, schedule.grouping) +
+  Operand &a = inputs.arguments.a, &b = inputs.arguments.b;
+  a.piece_rows = cfg.tile_m;
+  b.piece_rows = min(budget.b_rows(), schedule.tile_n);  // SwiGLU's halves lie apart
+  inputs.bytes = sm100::encode_elements<cfg, cfg.tile_m>(inputs.a.elements, a, schedule.grouping) +
                  sm100::encode_elements<cfg, budget.b_rows()>(inputs.b.elements, b, schedule.grouping);
   inputs.assisted = arguments.a.gathered || b.gathered;
   if constexpr (cfg.scaled()) sm100::prepare_scales<cfg>(inputs);

@@ -28,8 +28,7 @@ class StepLoader {
     const auto hint = side.operand.streamed ? arch::CacheHint::evict_first : arch::CacheHint::normal;
     with_piece<cfg, rows, cfg.a_bits()>(side.operand, [&](auto piece) {
       using Kind = decltype(piece);
-      TILEWRIGHT_UNROLL
-      for (int offset = 0; offset < rows; offset += Kind::piece_rows) {
+      for (int offset = 0; offset < rows; offset += Kind::height(side.operand)) {
         Kind::Box::at_origin(Kind::source(side.row(first + offset), k, outer), [&](auto... origin) {
           load(feed.elements, stage + offset * cfg.step_bytes, hint, origin...);
         });

@@ -8,9 +8,9 @@
 namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 
 template <KernelConfig cfg, int rows, int bits>
-void encode_operand(arch::TensorMap& map, Operand& operand, bool halved, Grouping grouping) {
+void encode_operand(arch::TensorMap& map, Operand& operand, int pieces, Grouping grouping) {
   if (operand.gathered) return;
-  operand.halved = halved;
+  operand.piece_rows = rows / pieces;
   if (bits == 4) operand.depth += operand.depth % 2;  // only a copy has an odd length, and zeros follow it
   with_piece<cfg, rows, bits>(operand, [&](auto piece) { require(piece.encode(map, operand, grouping)); });
 }
@@ -22,14 +22,14 @@ void encode_supply(Supply& supply, Arguments& arguments) {
   Operand &a = arguments.a, &b = arguments.b;
   // Every row that TMA fills with zeros costs the whole card some time, however many SMs share the work.
   a.trimmed = !a.gathered && !a.mn_major && cfg.trims_a(a.rows, schedule.cluster_n);
-  encode_operand<cfg, cfg.tile_m, cfg.a_bits()>(supply.a, a, schedule.cluster_n > 1, schedule.grouping);
-  encode_operand<cfg, cfg.tile_n, cfg.b_bits()>(
-      supply.b, b, schedule.cluster_m > 1 || schedule.tile_n < cfg.tile_n, schedule.grouping);
+  encode_operand<cfg, cfg.tile_m, cfg.a_bits()>(supply.a, a, schedule.cluster_n, schedule.grouping);
+  const int b_pieces = max(schedule.cluster_m, cfg.tile_n / schedule.tile_n);
+  encode_operand<cfg, cfg.tile_n, cfg.b_bits()>(supply.b, b, b_pieces, schedule.grouping);
   const int a_rows = a.trimmed ? a.rows * schedule.cluster_n : a.gathered ? 0 : cfg.tile_m;
   supply.step_bytes =
       (a_rows * cfg.a_bits() + (b.gathered ? 0 : cfg.tile_n * cfg.b_bits())) * cfg.tile_k() / 8;
   const bool copied = !a.gathered && !b.gathered;
-  supply.one_copy_each = copied && !a.mn_major && !b.mn_major && b.halved == (schedule.cluster_m > 1);
+  supply.one_copy_each = copied && !a.mn_major && !b.mn_major && b_pieces == schedule.cluster_m;
 
   // C would overwrite a trimmed A's zeros, and the assistants know nothing of its slots.
   bool& staged = arguments.epilogue.staged_c;

@@ -65,7 +65,7 @@ class FragmentEpilogue {
       if constexpr (built_in && cfg.form != Form::fed_pingpong) {  // which has no registers for a third way
         if (e.plain && e.d.type == type_of_sums<Sum> && e.d.run >= 2 && e.columns % 2 == 0)
           return store_unconverted<2>(sums, work, finisher);
-        if constexpr (cfg.transposes_a()) {  // its products are often transposed, to make B the left operand
+        if constexpr (cfg.stores_any_f32()) {
           if (e.plain && e.d.type == TILEWRIGHT_F32) return store_unconverted<1>(sums, work, finisher);
         }
       }

@@ -179,7 +179,7 @@ TILEWRIGHT_DEVICE void run_block(const HopperParameters<Functor>& parameters) {
     arch::raise_registers<consumer_registers>();
     if constexpr (!cfg.fed()) {
       if (arguments.a.trimmed)
-        clear_missing_rows<cfg>(arguments.a, shared.a, static_cast<int>(threadIdx.x) - 128);
+        clear_missing_rows<cfg>(arguments, shared.a, static_cast<int>(threadIdx.x) - 128);
     }
     arch::cluster_wait();
     arch::grid_dependency_wait();  // the kernel before may still use C, D, the scales or the workspace

@@ -13,7 +13,7 @@ namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 struct Supply {
   arch::TensorMap a, b, c;
   int step_bytes;  // that arrive in a block, from whichever block
-  // The usual case: a block's part of each operand is one copy along K, of the tile or of half a shared one.
+  // The usual case: a block's part of each operand is one copy along K, of the tile or of its share.
   bool one_copy_each;
 };
 

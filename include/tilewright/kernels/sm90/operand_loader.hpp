@@ -1,5 +1,5 @@
-// A block's part in loading one operand by TMA. Two blocks that need the same tile each load half of it, and
-// multicast that to both.
+// A block's part in loading one operand by TMA. Blocks that need the same tile each load a part of it,
+// and multicast that to all.
 #pragma once
 
 #include <tilewright/kernels/sm90/operand_tile.hpp>
@@ -26,9 +26,9 @@ class OperandLoader {
         batch_(operand_.batches == 1 ? 0 : work.batch),
         hint_(operand_.streamed ? arch::CacheHint::evict_first : arch::CacheHint::normal) {
     // SM120 has no multicast: even one that is never issued would link a routine that emulates it.
-    if (cfg.fed() || (is_a ? schedule_.cluster_n : schedule_.cluster_m) == 1) return;
-    // Ranks count along M first.
-    receivers_ = !is_a ? 0b11 << 2 * seat.n : schedule_.cluster_m > 1 ? 0b101 << seat.m : 0b11;
+    if (cfg.fed() || halvings() == 0) return;
+    const int height = schedule_.cluster_m;  // A goes to a row of the cluster, and B to a column
+    receivers_ = is_a ? schedule_.first_row << seat.m : ((1 << height) - 1) << height * seat.n;
   }
 
   TILEWRIGHT_DEVICE bool is_shared() const { return receivers_ != 0; }
@@ -36,11 +36,10 @@ class OperandLoader {
   // With Supply::one_copy_each: returns load(slot, full, k), which has nothing left to decide.
   template <bool shared>
   TILEWRIGHT_DEVICE auto one_copy() const {
-    const int offset = shared ? seat_ * (rows / 2) : 0;
+    const int offset = shared ? own_offset() : 0;
     return [this, offset, row = inside(row_at(offset))](int slot, std::uint64_t& full, int k) {
       if (shared && receivers_ == 0) __builtin_unreachable();
-      issue<Piece<cfg, rows, bits, Major::K, shared ? rows / 2 : rows>>(slot, full, shared ? receivers_ : 0,
-                                                                        offset, row, k, batch_);
+      issue<AlongK>(slot, full, shared ? receivers_ : 0, offset, row, k, batch_);
     };
   }
 
@@ -64,8 +63,7 @@ class OperandLoader {
       for (int i = 0, k = work_.first_step * cfg.tile_k(); i < steps * Kind::slabs; ++i, k += Kind::depth)
         Kind::Box::prefetch(map_, Kind::source(row, k, batch_));
     };
-    if (one_copy)
-      return ask(Piece<cfg, rows, bits, Major::K, rows>{}, seat_ * (rows / 2));  // the map has the box
+    if (one_copy) return ask(AlongK{}, own_offset());
     for_each_piece(my_rows(), ask);
   }
 
@@ -73,6 +71,14 @@ class OperandLoader {
   struct Range {
     int begin = 0, end = 0;
   };
+  using AlongK = Piece<cfg, rows, bits, Major::K>;
+
+  // The base-2 logarithm of how many blocks share the tile.
+  TILEWRIGHT_DEVICE int halvings() const {
+    return is_a ? schedule_.cluster_n_bits : schedule_.cluster_m_bits;
+  }
+  // With one copy each.
+  TILEWRIGHT_DEVICE int own_offset() const { return seat_ * operand_.piece_rows; }
 
   // The operand's row at an offset in the tile.
   TILEWRIGHT_DEVICE int row_at(int offset) const {
@@ -88,8 +94,9 @@ class OperandLoader {
     Range mine;
     if (operand_.gathered) return mine;
     with_piece<cfg, rows, bits>(operand_, [&](auto piece) {
-      constexpr int half = (rows / decltype(piece)::piece_rows + 1) / 2 * decltype(piece)::piece_rows;
-      mine = {seat_ * half, is_shared() && seat_ == 0 ? half : rows};
+      constexpr int each = decltype(piece)::along_k ? 1 : decltype(piece)::box_rows;
+      const int share = (((rows / each - 1) >> halvings()) + 1) * each;
+      mine = {seat_ * share, min((seat_ + 1) * share, rows)};
     });
     return mine;
   }
@@ -98,7 +105,7 @@ class OperandLoader {
   TILEWRIGHT_DEVICE void for_each_piece(Range range, Visit visit) const {
     with_piece<cfg, rows, bits>(operand_, [&](auto piece) {
       TILEWRIGHT_NO_UNROLL
-      for (int offset = range.begin; offset < range.end; offset += decltype(piece)::piece_rows)
+      for (int offset = range.begin; offset < range.end; offset += piece.height(operand_))
         visit(piece, offset);
     });
   }

@@ -38,14 +38,20 @@ TILEWRIGHT_DEVICE auto stages_of(unsigned char* storage) {
   return aligned_tensor(make_smem_ptr<T>(storage), Stages{});
 }
 
-// The part of an operand's tile that one TMA instruction loads.
-template <KernelConfig cfg, int rows, int bits, Major major, int rows_in_piece>
+// The part of an operand's tile that one TMA instruction loads: a swizzle row's worth of rows along M or N,
+// or Operand::piece_rows along K. There only the tensor map knows the height, and the types give the tile's.
+template <KernelConfig cfg, int rows, int bits, Major major>
 struct Piece {
   using Bits = uint_bit_t<bits>;
   static constexpr int depth = cfg.slab_k(bits), slabs = cfg.tile_k() / depth;
-  static constexpr int piece_rows = rows_in_piece;
-  using PieceShape = Shape<Int<piece_rows>, Int<depth>>;
-  using Box = detail::TmaBox<Bits, StageLayout<Bits, major, piece_rows, depth>, 3>;
+  static constexpr bool along_k = major == Major::K;
+  static constexpr int box_rows = along_k ? rows : 8 * cfg.step_bytes / bits;
+  using BoxLayout = StageLayout<Bits, major, box_rows, depth>;
+  using Box = detail::TmaBox<Bits, BoxLayout, 3>;
+
+  TILEWRIGHT_HOST_DEVICE static int height(const Operand& operand) {
+    return along_k ? operand.piece_rows : box_rows;
+  }
 
   // The map is over (row, k, batch). TMA clips only at a tensor's edges, and a group along K ends anywhere.
   // So for such groups the map is over (row, k in a window, the window's start): a slice that starts before
@@ -57,44 +63,42 @@ struct Piece {
     const auto stride =
         make_stride(operand.row_stride, operand.k_stride, windowed ? operand.k_stride : operand.batch_stride);
     return Box::encode(map, operand.data, make_layout(shape, stride), operand.rounding == Rounding::tf32,
-                       operand.trimmed);
+                       operand.trimmed ? operand.rows : height(operand));
   }
 
-  // map coordinates (piece_rows, depth), from `row` on
+  // map coordinates (box_rows, depth), from `row` on
   TILEWRIGHT_DEVICE static auto source(int row, int k, int batch) {
-    const auto piece = Box::coordinates(make_shape(Int<piece_rows>{}, Int<depth>{}, _1{}));
+    const auto piece = Box::coordinates(make_shape(Int<box_rows>{}, Int<depth>{}, _1{}));
     return domain_offset(make_coord(row, k, batch), piece)(_, _, 0);
   }
 
-  // shared (piece_rows, depth), from row `offset` of the tile on
+  // shared (box_rows, depth), from row `offset` of the tile on
   TILEWRIGHT_DEVICE static auto target(unsigned char* storage, int slab, int offset) {
-    const int piece = static_cast<int>(static_cast<unsigned>(offset) / piece_rows);
-    return local_tile(stages_of<cfg, rows, major, Bits>(storage)(_, _, slab), PieceShape{},
-                      make_coord(piece, 0));
+    return aligned_tensor(make_smem_ptr<Bits>(storage + (slab * rows + offset) * (depth * bits / 8)),
+                          BoxLayout{});
   }
 };
 
-// Calls body(piece) with the largest kind of Piece that serves. One warp issues every copy, and must issue
-// a step's copies in less time than the step's MMAs take.
+// Calls body(piece) with the kind of Piece that serves.
 TILEWRIGHT_CALLS_EITHER_SIDE
 template <KernelConfig cfg, int rows, int bits, class Body>
 TILEWRIGHT_HOST_DEVICE void with_piece(const Operand& operand, Body body) {
   if constexpr (cfg.loads_mn_major(rows)) {
-    if (operand.mn_major) return body(Piece<cfg, rows, bits, Major::MN, 8 * cfg.step_bytes / bits>{});
+    if (operand.mn_major) return body(Piece<cfg, rows, bits, Major::MN>{});
   }
-  if (operand.halved) return body(Piece<cfg, rows, bits, Major::K, rows / 2>{});
-  body(Piece<cfg, rows, bits, Major::K, rows>{});
+  body(Piece<cfg, rows, bits, Major::K>{});
 }
 
 // By all consumer threads. No copy writes the rows that a trimmed A lacks, and the MMAs read them.
 template <KernelConfig cfg>
-TILEWRIGHT_DEVICE void clear_missing_rows(const Operand& a, unsigned char* storage, int thread) {
+TILEWRIGHT_DEVICE void clear_missing_rows(const Arguments& arguments, unsigned char* storage, int thread) {
+  const int halvings = arguments.schedule.cluster_n_bits;
   constexpr int threads = 128 * cfg.consumers, per_row = cfg.step_bytes / 16;
   constexpr int vectors = cfg.stages() * cfg.tile_m * cfg.tile_k() * cfg.a_bits() / 128;
   TILEWRIGHT_NO_UNROLL
   for (unsigned i = thread; i < vectors; i += threads) {  // the swizzle moves nothing out of its row
-    const int row = static_cast<int>(a.halved ? i / per_row % (cfg.tile_m / 2) : i / per_row % cfg.tile_m);
-    if (row >= a.rows) reinterpret_cast<uint4*>(storage)[i] = {};
+    const int row = static_cast<int>((i / per_row << halvings) % cfg.tile_m >> halvings);  // within its piece
+    if (row >= arguments.a.rows) reinterpret_cast<uint4*>(storage)[i] = {};
   }
   arch::fence_proxy_async();             // wgmma reads these zeros through the async proxy,
   arch::named_barrier_sync(1, threads);  // and other warps wrote most of them

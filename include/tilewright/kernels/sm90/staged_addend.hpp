@@ -17,7 +17,7 @@ TILEWRIGHT_DEVICE int staged_c_slots(const Epilogue& epilogue, const Work& work)
 template <KernelConfig cfg>
 class StagedAddend {
   using Bits = std::uint16_t;
-  using Run = Piece<cfg, cfg.tile_m, 16, Major::K, cfg.tile_m>;
+  using Run = Piece<cfg, cfg.tile_m, 16, Major::K>;
   static constexpr int runs = cfg.tile_n / 64;
 
  public:
