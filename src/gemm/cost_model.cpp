@@ -33,7 +33,8 @@ class Estimate {
     const double epilogue = cfg_.swapped() ? staged_epilogue_time() : fragment_epilogue_time();
     const double supply =
         blend_of({memory_time(), (waves_ * steps_ + s_.share) * step_latency()}, r_.queueing);
-    const double l2_time = tiles_ * cluster_ * steps_ * served_kibibytes_ * 1024 / r_.l2_rate;
+    const double l2_time =
+        (tiles_ * cluster_ * steps_ * served_kibibytes_ * 1024 + d_bytes_ * r_.l2_writes) / r_.l2_rate;
     return repack_time() + start_time() +
            blend_of({sm_time(epilogue), supply, l2_time, zero_fill_time()}, r_.blend) + handover_time() +
            slice_sum_time() + epilogue * (cfg_.pingpong() ? r_.last_store : 1);
@@ -78,29 +79,32 @@ class Estimate {
   double start_time() const {
     const double widening =
         cfg_.widens() ? crowd_ * (r_.widening_start + (s_.split - 1) * r_.widening_split) : 0;
-    return r_.launch + widening + (starts_early_ ? 0 : r_.late_start) +
-           (cluster_ > 2 ? r_.straggler * s_.workers / places_ : 0) + s_.split * r_.split_start +
-           r_.first_stage * stage_kibibytes_ + r_.ramp * served_kibibytes_ * occupancy_ +
-           (traits_.plain || cfg_.swapped() ? 0 : r_.addend_start);
+    const double clearing = trimmed_ ? r_.clearing * plan_.occupancy.stages * kibibytes(cfg_.tile_m, 0) : 0;
+    return r_.launch + widening + clearing + (cfg_.pingpong() ? r_.pingpong_start : 0) +
+           (starts_early_ ? 0 : r_.late_start) + (cluster_ > 2 ? r_.straggler * s_.workers / places_ : 0) +
+           s_.split * r_.split_start + outsiders_ * r_.cluster_start + r_.first_stage * stage_kibibytes_ +
+           r_.ramp * served_kibibytes_ * occupancy_ + (traits_.plain || cfg_.swapped() ? 0 : r_.addend_start);
   }
 
   double memory_time() const {
-    const double d_bytes = 1.0 * s_.m * s_.n * (grouped_ ? 1 : traits_.batch) * traits_.d_bytes;
     const double straddles =
         (a_straddles_ * a_bytes_ + b_straddles_ * b_bytes_) / std::max(a_bytes_ + b_bytes_, 1.0);
     const double read_cost = r_.read_cost * (1 + r_.short_runs / plan_.occupancy.stages +
                                              r_.straddled_read * straddles + (tiles_m_ > 1 ? r_.rereads : 0));
-    const double write_cost = r_.write_cost * (1 + (cfg_.plain_only() ? r_.write_pauses : 0) +
-                                               (cfg_.pingpong() && cfg_.tile_m > 64 ? r_.tall_writes : 0));
+    const double write_cost =
+        r_.write_cost * (1 + d_bytes_ / (d_bytes_ + r_.cache_bytes) * r_.unpaced_writes / cluster_ +
+                         (cfg_.plain_only() ? r_.write_pauses : 0) +
+                         (cfg_.pingpong() && cfg_.tile_m > 64 ? r_.tall_writes : 0));
     const auto doublings = [](double readers) { return std::log2(std::clamp(readers, 1.0, 4.0)); };
     const double shared = a_bytes_ * doublings(s_.tiles_n) + b_bytes_ * doublings(tiles_m_);
-    const double bytes = (a_bytes_ + b_bytes_ + (traits_.reads_c ? d_bytes : 0)) * read_cost +
-                         shared * r_.more_readers + d_bytes * write_cost;
+    const double bytes = (a_bytes_ + b_bytes_ + (traits_.reads_c ? d_bytes_ : 0)) * read_cost +
+                         shared * r_.more_readers + d_bytes_ * write_cost;
     const double mean =
         tiles_ * cluster_ / std::min(s_.workers * cluster_, device_.sm_count);  // tiles of an SM
     const double imbalance = s_.share > 0 ? 0 : waves_ * crowd_ / mean - 1;
-    const double time = bytes / device_.memory_bytes_per_microsecond * (1 + r_.imbalance_cost * imbalance);
-    const double of_b = b_bytes_ / (a_bytes_ + b_bytes_ + d_bytes);
+    const double time = bytes / device_.memory_bytes_per_microsecond *
+                        (1 + r_.imbalance_cost * imbalance + outsiders_ * r_.lockstep_reads);
+    const double of_b = b_bytes_ / (a_bytes_ + b_bytes_ + d_bytes_);
     return time - (starts_early_ ? of_b * std::min(r_.early_prefetch, 0.6 * time) : 0);
   }
 
@@ -132,7 +136,8 @@ class Estimate {
                                ? std::max(0.0, 1 - covered / (tiles_m_ * cfg_.tile_m * s_.cluster_m))
                                : 0;
     return (1 - r_.skip_saving * skipped) * area_ * per_area + stage_kibibytes_ * r_.stage_fill +
-           (cfg_.swapped() ? r_.swapped_per_column * cfg_.tile_n : 0);
+           (cfg_.swapped() ? r_.swapped_per_column * cfg_.tile_n
+                           : r_.narrow_mma * cfg_.tile_m * std::max(128 - cfg_.tile_n, 0) / 16384);
   }
 
   // What the producer warpgroup needs to start a step's copies.
@@ -156,13 +161,17 @@ class Estimate {
   double step_time() const {
     const double straddled = kibibytes(copied_rows_ * a_straddles_, cfg_.tile_n * b_straddles_);
     const double feed = (stage_kibibytes_ + r_.straddled_feed * straddled) * r_.sm_feed;
+    const double requests = l2_kibibytes_ * r_.requests +
+                            r_.straddled_requests * kibibytes(copied_rows_ * a_straddles_ / s_.cluster_n,
+                                                              cfg_.tile_n * b_straddles_ / s_.cluster_m);
     // A group's last tile may skip half its MMAs, and so falls out of step with those that share its panels.
     // That matters once K is so long that L2 cannot hold them.
     const double drift = grouped_ && cfg_.form == Form::cooperative
                              ? r_.group_drift / (1 + std::pow(128 / std::max(steps_, 1.0), 2))
                              : 0;
-    return (1 + drift) *
-           blend_of({crowd_ * math_time(), crowd_ * feed, r_.least_step, step_latency(), issue_time()},
+    return (1 + drift + outsiders_ * r_.lockstep) *
+           blend_of({crowd_ * math_time(), crowd_ * feed, crowd_ * requests, r_.least_step, step_latency(),
+                     issue_time()},
                     r_.step_blend);
   }
 
@@ -179,6 +188,7 @@ class Estimate {
     const double store = traits_.streamlined() ? r_.store_per_area : shifted;
     const double per_area = traits_.in_place ? store + features : general + 3 * features;
     return r_.tile_start + (cfg_.tile_n % 64 != 0 ? r_.narrow_store : 0) +
+           r_.store_backlog * area_ * area_ * occupancy_ / cfg_.team() +
            area_ * per_area * (cfg_.pingpong() ? r_.lone_store : 1);
   }
 
@@ -187,7 +197,8 @@ class Estimate {
     const double finishing = (traits_.plain ? 0 : r_.staged_feature_per_area) +
                              (traits_.d_in_rows() ? 0 : r_.staged_scatter_per_area);
     return r_.staged_start + each * r_.staging_per_area + (traits_.plain ? 0 : r_.staged_feature_start) +
-           used * (finishing / s_.split + (s_.split > 1 ? r_.split_per_area : 0));
+           used * (finishing / s_.split +
+                   (s_.split > 1 ? r_.split_per_area + r_.split_traffic * occupancy_ : 0));
   }
 
   // Unless each share is an even part of a tile, stream-K's workers stand at different places along K. They
@@ -229,6 +240,7 @@ class Estimate {
         cfg_.pingpong()
             ? main_loop + epilogues * std::max(main_loop + r_.turn, (main_loop + epilogue) / 2)
             : waves_ * main_loop + epilogues * epilogue * (crowd_ > 1 ? r_.crowd_exposure : 1 + burst);
+    time += epilogues * outsiders_ * r_.cluster_turn;
     if (s_.share > 0) {
       const double from_memory = shared_step_from_memory();
       time += s_.share * (std::max(step * (uneven_ ? 1 + r_.uneven_step : 1), from_memory) +
@@ -257,6 +269,7 @@ class Estimate {
   const Rates& r_;
 
   const int cluster_ = s_.cluster_m * s_.cluster_n * s_.split;
+  const int outsiders_ = std::max(s_.cluster_m * s_.cluster_n - 2, 0);
   const double places_ = device_.resident_clusters[cfg_.blocks_per_sm - 1][cluster_];
   const double occupancy_ = 1.0 * s_.workers * cluster_ / device_.sm_count;  // blocks for each SM
   const bool starts_early_ = 2 * s_.workers <= places_;
@@ -279,6 +292,7 @@ class Estimate {
 
   const double a_bytes_ = 1.0 * traits_.m * traits_.k * traits_.a_batches * cfg_.a_bits() / 8;
   const double b_bytes_ = 1.0 * traits_.n * traits_.k * traits_.b_batches * cfg_.b_bits() / 8;
+  const double d_bytes_ = 1.0 * s_.m * s_.n * (grouped_ ? 1 : traits_.batch) * traits_.d_bytes;
   const bool trimmed_ = !plan_.a.mn_major && cfg_.trims_a(s_.m, s_.cluster_n);
   const double copied_rows_ = trimmed_ ? s_.m * s_.cluster_n : cfg_.tile_m;
   const double stage_kibibytes_ = kibibytes(copied_rows_, cfg_.tile_n);
