@@ -328,6 +328,21 @@ TEST(Formats, PackedScalesGiveTheSameBitsWhateverTheirPaddingHolds) {
   }
 }
 
+// Rows start on words, and the last ends within one. With TILEWRIGHT_TEST_EXACT_SIZE a sanitizer sees a read
+// of the whole word; otherwise the padding's NaN shows in D.
+TEST(Formats, ScalesAreNotReadPastTheEndOfARow) {
+  for (const int a_type : {TILEWRIGHT_BF16, TILEWRIGHT_E2M1}) {
+    for (const int k : {64, 448}) {
+      Trial padded;
+      padded.spec = format_spec(70, k, TILEWRIGHT_E2M1, TILEWRIGHT_SCALE_MX);
+      padded.spec.m = 9;
+      padded.spec.a.type = a_type;
+      padded.spec.scale_a.alignment = padded.spec.scale_b.alignment = 4;
+      for (const Trial& trial : on_every_generation(padded)) EXPECT_RIGHT(trial);
+    }
+  }
+}
+
 TEST(Formats, TheProductRefusesWhatMakesNoSense) {
   using P = GemmProblem;
   const std::pair<std::function<void(P&)>, const char*> mistakes[] = {

@@ -31,7 +31,7 @@ struct StagedScales {
       const int row = i < rows ? work.row + offset : b_row_of(arguments.schedule, work, offset);
       words.move(operand.scales, scales_of_row(operand, work.batch, row), staged + i, both);
     }
-    publish_scales(lie_in_words(arguments.a.scales) && lie_in_words(arguments.b.scales), full);
+    publish_scales(words.are_copied(arguments.a.scales) && words.are_copied(arguments.b.scales), full);
   }
 
   // What a lane supplies of one word. Thread selector m picks the lanes of A's m-th 16 rows; selector n % 4

@@ -14,15 +14,15 @@ TILEWRIGHT_DEVICE const std::uint8_t* scales_of_row(const Operand& operand, int 
   return scales.data + batch * scales.batch_stride + scales.offset_of_row(min(row, operand.rows - 1));
 }
 
-// Whether cp.async can move them.
+// Whether each four are an aligned word.
 TILEWRIGHT_DEVICE bool lie_in_words(const VectorScales& scales) {
   const auto start = reinterpret_cast<std::intptr_t>(scales.data);
   return scales.offset_in_row(1) == 1 && ((start | scales.row_stride | scales.batch_stride) & 3) == 0;
 }
 
 // This thread arrives at `full` once its words have landed.
-TILEWRIGHT_DEVICE void publish_scales(bool all_lay_in_words, std::uint64_t* full) {
-  if (all_lay_in_words) return arch::cp_async_mbarrier_arrive_noinc(arch::shared_address(full));
+TILEWRIGHT_DEVICE void publish_scales(bool all_copied, std::uint64_t* full) {
+  if (all_copied) return arch::cp_async_mbarrier_arrive_noinc(arch::shared_address(full));
   // That arrival would not publish ordinary stores, and this one does not wait for copies.
   arch::cp_async_commit();
   arch::cp_async_wait<0>();
@@ -37,6 +37,12 @@ class ScaleWords {
       : per_step_(tile_k >> arguments.b.scales.shift),
         first_(step * per_step_),
         count_(((work.k_end - 1) >> arguments.b.scales.shift) + 1 - first_) {}
+
+  // Whether cp.async moves them. It could stop within a row's last word, but compute-sanitizer would report
+  // the whole word as read.
+  TILEWRIGHT_DEVICE bool are_copied(const VectorScales& scales) const {
+    return lie_in_words(scales) && min(count_, per_step_) % 4 == 0;
+  }
 
   // Moves a row's words to `to`, `pitch` apart. Scales past the end of K become zero: they multiply zeros,
   // and padding may be NaN.
@@ -53,9 +59,9 @@ class ScaleWords {
 
  private:
   // The first `present` of four scales, and then zeros.
-  TILEWRIGHT_DEVICE static void move_word(const VectorScales& scales, const std::uint8_t* from, int present,
-                                          std::uint32_t* to) {
-    if (lie_in_words(scales)) return arch::cp_async<4>(arch::shared_address(to), from, present);
+  TILEWRIGHT_DEVICE void move_word(const VectorScales& scales, const std::uint8_t* from, int present,
+                                   std::uint32_t* to) const {
+    if (are_copied(scales)) return arch::cp_async<4>(arch::shared_address(to), from, present);
     std::uint32_t word = 0;
     TILEWRIGHT_UNROLL
     for (int j = 0; j < 4; ++j, from += scales.offset_in_row(1))

@@ -36,11 +36,11 @@ class RowScales {
     const VectorScales& scales = arguments_.b.scales;
     if (in_words_ && (step + 1) * cfg.tile_k() <= work_.k_end) {
       scales.shift == 5 ? move_whole<2>(step, staged) : move_whole<4>(step, staged);
-    } else {
-      const ScaleWords<cfg.tile_k()> words(arguments_, work_, step);
-      for_my_rows(staged, [&](const std::uint8_t* row, float* to) { words.move(scales, row, to, 1); });
+      return publish_scales(true, full);
     }
-    publish_scales(in_words_, full);
+    const ScaleWords<cfg.tile_k()> words(arguments_, work_, step);
+    for_my_rows(staged, [&](const std::uint8_t* row, float* to) { words.move(scales, row, to, 1); });
+    publish_scales(words.are_copied(scales), full);
   }
 
  private:
