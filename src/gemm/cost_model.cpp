@@ -269,7 +269,7 @@ class Estimate {
   const Rates& r_;
 
   const int cluster_ = s_.cluster_m * s_.cluster_n * s_.split;
-  const int outsiders_ = std::max(s_.cluster_m * s_.cluster_n - 2, 0);
+  const int outsiders_ = std::max(s_.cluster_m * s_.cluster_n - 2, 0);  // sharing blocks beyond two
   const double places_ = device_.resident_clusters[cfg_.blocks_per_sm - 1][cluster_];
   const double occupancy_ = 1.0 * s_.workers * cluster_ / device_.sm_count;  // blocks for each SM
   const bool starts_early_ = 2 * s_.workers <= places_;
