@@ -37,15 +37,9 @@ int encode_elements(arch::TensorMap& map, const Operand& operand, Grouping group
     with_piece<cfg, rows, cfg.a_bits()>(padded,
                                         [&](auto piece) { require(piece.encode(map, padded, grouping)); });
   } else if constexpr (cfg.math == Math::scaled8) {
-    with_piece<cfg, rows, 8>(padded, [&](auto piece) {
-      using Stage = StageLayout<std::uint8_t, Major::K, decltype(piece)::box_rows, cfg.tile_k()>;
-      const auto layout = make_layout(make_shape(padded.rows, padded.depth, padded.batches),
-                                      make_stride(padded.row_stride, padded.k_stride, padded.batch_stride));
-      const auto encode_as = [&]<class T>(T /*type*/) {
-        return detail::TmaBox<T, Stage, 3>::encode(map, padded.data, layout, false, padded.piece_rows);
-      };
-      require(bits == 4 ? encode_as(float_e2m1_unpacksmem_t{}) : encode_as(float_e2m3_unpacksmem_t{}));
-    });
+    using Bytes = Piece<cfg, rows, 8, Major::K>;
+    require(bits == 4 ? Bytes::template encode<float_e2m1_unpacksmem_t>(map, padded, grouping)
+                      : Bytes::template encode<float_e2m3_unpacksmem_t>(map, padded, grouping));
   }
   return rows * cfg.tile_k() * bits / 8;
 }

@@ -55,15 +55,17 @@ struct Piece {
 
   // The map is over (row, k, batch). TMA clips only at a tensor's edges, and a group along K ends anywhere.
   // So for such groups the map is over (row, k in a window, the window's start): a slice that starts before
-  // its window is clipped there.
+  // its window is clipped there. With a `T` of fewer bits, TMA spreads the elements out as it loads them.
+  template <class T = Bits>
   static auto encode(arch::TensorMap& map, const Operand& operand, Grouping grouping) {
     const bool windowed = grouping == Grouping::depth;
     const auto shape = windowed ? make_shape(operand.rows, int{depth}, operand.depth)
                                 : make_shape(operand.rows, operand.depth, operand.batches);
     const auto stride =
         make_stride(operand.row_stride, operand.k_stride, windowed ? operand.k_stride : operand.batch_stride);
-    return Box::encode(map, operand.data, make_layout(shape, stride), operand.rounding == Rounding::tf32,
-                       operand.trimmed ? operand.rows : height(operand));
+    return detail::TmaBox<T, BoxLayout, 3>::encode(map, operand.data, make_layout(shape, stride),
+                                                   operand.rounding == Rounding::tf32,
+                                                   operand.trimmed ? operand.rows : height(operand));
   }
 
   // map coordinates (box_rows, depth), from `row` on
