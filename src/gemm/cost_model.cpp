@@ -4,6 +4,7 @@
 #include "gemm/cost_model.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace tilewright::gemm_detail {
@@ -12,8 +13,9 @@ namespace {
 constexpr double gather_per_row = 0.05;  // not fitted: the benchmark always has workspace
 
 // Limits that are about equal cost more than either would alone.
-double blend_of(std::initializer_list<double> limits, double norm) {
-  const double largest = std::max(limits);
+template <std::size_t count>
+double blend_of(const std::array<double, count>& limits, double norm) {
+  const double largest = std::ranges::max(limits);
   double sum = 0;
   for (const double limit : limits) sum += limit > 0 ? std::pow(limit / largest, norm) : 0;
   return largest * std::pow(sum, 1 / norm);
@@ -29,15 +31,23 @@ class Estimate {
         device_(device),
         r_(rates) {}
 
-  double microseconds() const {
+  double microseconds(double ceiling) const {
     const double epilogue = cfg_.swapped() ? staged_epilogue_time() : fragment_epilogue_time();
-    const double supply =
-        blend_of({memory_time(), (waves_ * steps_ + s_.share) * step_latency()}, r_.queueing);
-    const double l2_time =
+    const double before = repack_time() + start_time();
+    const double after =
+        handover_time() + slice_sum_time() + epilogue * (cfg_.pingpong() ? r_.last_store : 1);
+    const std::array step = step_limits();
+    const double memory = memory_time();
+    const double l2 =
         (tiles_ * cluster_ * steps_ * served_kibibytes_ * 1024 + d_bytes_ * r_.l2_writes) / r_.l2_rate;
-    return repack_time() + start_time() +
-           blend_of({sm_time(epilogue), supply, l2_time, zero_fill_time()}, r_.blend) + handover_time() +
-           slice_sum_time() + epilogue * (cfg_.pingpong() ? r_.last_store : 1);
+    // The blends' powers are slow. A blend is at least its largest limit, which rules out most launches.
+    const double least = before + std::max({sm_time(std::ranges::max(step), epilogue), memory, l2}) + after;
+    if (least > ceiling) return least;
+
+    const double sm = sm_time(blend_of(step, r_.step_blend), epilogue);
+    const double supply =
+        blend_of(std::array{memory, (waves_ * steps_ + s_.share) * step_latency()}, r_.queueing);
+    return before + blend_of(std::array{sm, supply, l2, zero_fill_time()}, r_.blend) + after;
   }
 
  private:
@@ -158,21 +168,24 @@ class Estimate {
   // A step's part of the ring's latency.
   double step_latency() const { return r_.ring_latency / (plan_.occupancy.stages - 1.5); }
 
-  double step_time() const {
+  std::array<double, 6> step_limits() const {
     const double straddled = kibibytes(copied_rows_ * a_straddles_, cfg_.tile_n * b_straddles_);
     const double feed = (stage_kibibytes_ + r_.straddled_feed * straddled) * r_.sm_feed;
     const double requests = l2_kibibytes_ * r_.requests +
                             r_.straddled_requests * kibibytes(copied_rows_ * a_straddles_ / s_.cluster_n,
                                                               cfg_.tile_n * b_straddles_ / s_.cluster_m);
+    return {crowd_ * math_time(), crowd_ * feed,  crowd_ * requests,
+            r_.least_step,        step_latency(), issue_time()};
+  }
+
+  // How much longer a step takes for its neighbours' sake.
+  double step_stretch() const {
     // A group's last tile may skip half its MMAs, and so falls out of step with those that share its panels.
     // That matters once K is so long that L2 cannot hold them.
     const double drift = grouped_ && cfg_.form == Form::cooperative
                              ? r_.group_drift / (1 + std::pow(128 / std::max(steps_, 1.0), 2))
                              : 0;
-    return (1 + drift + outsiders_ * r_.lockstep) *
-           blend_of({crowd_ * math_time(), crowd_ * feed, crowd_ * requests, r_.least_step, step_latency(),
-                     issue_time()},
-                    r_.step_blend);
+    return 1 + drift + outsiders_ * r_.lockstep;
   }
 
   double fragment_epilogue_time() const {
@@ -231,8 +244,8 @@ class Estimate {
   }
 
   // The longest path through an SM, but for its last epilogue.
-  double sm_time(double epilogue) const {
-    const double step = step_time(), main_loop = steps_ * step;
+  double sm_time(double lone_step, double epilogue) const {
+    const double step = step_stretch() * lone_step, main_loop = steps_ * step;
     const double epilogues = s_.share > 0 ? waves_ : waves_ - 1;
     // After a long main loop, all SMs store at once.
     const double burst = cfg_.form == Form::cooperative ? r_.burst * occupancy_ * steps_ / (steps_ + 8) : 0;
@@ -305,8 +318,8 @@ class Estimate {
 }  // namespace
 
 double estimate_hopper_microseconds(const Plan& plan, const Traits& traits, const Device& device,
-                                    const Rates& rates) {
-  return Estimate(plan, traits, device, rates).microseconds();
+                                    const Rates& rates, double ceiling) {
+  return Estimate(plan, traits, device, rates).microseconds(ceiling);
 }
 
 }  // namespace tilewright::gemm_detail

@@ -11,8 +11,9 @@ struct Rates {
 #undef RATE
 };
 
+// `ceiling` is as in Rules::microseconds.
 double estimate_hopper_microseconds(const Plan& plan, const Traits& traits, const Device& device,
-                                    const Rates& rates = {});
+                                    const Rates& rates, double ceiling = no_ceiling);
 double estimate_portable_microseconds(const Plan& plan, const Traits& traits, const Device& device);
 
 }  // namespace tilewright::gemm_detail

@@ -137,12 +137,13 @@ void prepare_divisors(Schedule& s) {
 // Keeps the cheapest of the launches that it is shown.
 class Search {
  public:
-  Search(const Kernel& kernel, const Device& device, const Choices& choices)
+  Search(const Kernel& kernel, const Device& device, const Choices& choices, double ceiling)
       : kernel_(kernel),
         cfg_(kernel.config),
         rules_(rules_of(kernel.family)),
         device_(device),
-        choices_(choices) {}
+        choices_(choices),
+        ceiling_(ceiling) {}
 
   void try_orientation(const Traits& traits, bool transpose) {
     if (!allows(choices_.transpose, int{transpose})) return;
@@ -227,13 +228,14 @@ class Search {
 
   void consider(Plan plan, const Traits& traits) {
     choose_bands(plan.schedule, cfg_, choices_);
-    plan.microseconds =
-        rules_.microseconds(plan, traits, device_) + preparation_microseconds(plan, traits, device_);
+    plan.microseconds = rules_.microseconds(plan, traits, device_, ceiling_) +
+                        preparation_microseconds(plan, traits, device_);
     if (best_.kernel != nullptr && best_.microseconds <= plan.microseconds) return;
     choose_overlaps(plan, traits, choices_);
     prepare_divisors(plan.schedule);
     lay_out_workspace(plan);
     best_ = plan;
+    ceiling_ = std::min(ceiling_, plan.microseconds);
   }
 
   const Kernel& kernel_;
@@ -241,6 +243,7 @@ class Search {
   const Rules& rules_;
   const Device& device_;
   const Choices& choices_;
+  double ceiling_;
   Plan best_;
   std::string_view obstacle_ = "no launch of it fits both the problem and the choices after '@'";
 };
@@ -270,9 +273,11 @@ Plan cheapest_plan(std::span<const Kernel> kernels, const Traits& traits, const 
     const bool preferred = device.has_tensor_memory() && own < portable && !plan.a.widened && !plan.b.widened;
     return std::pair(traits.batch_invariant || preferred ? own : portable, plan.microseconds);
   };
+  const bool by_time_alone = !traits.batch_invariant && !device.has_tensor_memory();
   std::string obstacle = "none is for these types and this precision";
   for (const Kernel& kernel : kernels) {
-    Verdict verdict = judge(kernel, traits, device);
+    const double ceiling = by_time_alone && best.kernel != nullptr ? best.microseconds : no_ceiling;
+    Verdict verdict = judge(kernel, traits, device, {}, ceiling);
     if (verdict.obstacle.empty()) verdict.obstacle = reservation_about(kernel, traits, device);
     if (!verdict.obstacle.empty()) {
       if (serves(kernel.config, traits)) obstacle = verdict.obstacle;
@@ -309,10 +314,11 @@ std::int64_t count_tiles(const Schedule& s) {
   return std::min(rows, most) * s.tiles_n;
 }
 
-Verdict judge(const Kernel& kernel, const Traits& traits, const Device& device, const Choices& choices) {
+Verdict judge(const Kernel& kernel, const Traits& traits, const Device& device, const Choices& choices,
+              double ceiling) {
   if (std::string obstacle = find_obstacle(kernel, traits, device); !obstacle.empty())
     return {{}, std::move(obstacle)};
-  Search search(kernel, device, choices);
+  Search search(kernel, device, choices, ceiling);
   search.try_orientation(traits, false);
   if (traits.may_transpose) search.try_orientation(transposed(traits), true);
   return search.verdict();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,8 @@
 #include "gemm/problem.hpp"
 
 namespace tilewright::gemm_detail {
+
+inline constexpr double no_ceiling = std::numeric_limits<double>::infinity();
 
 // How an operand reaches shared memory.
 enum class Route : std::uint8_t {
@@ -62,7 +65,9 @@ struct Verdict {
   Plan plan;
   std::string obstacle;
 };
-Verdict judge(const Kernel& kernel, const Traits& traits, const Device& device, const Choices& choices = {});
+// If all its plans take longer than `ceiling`, the verdict holds any of them, with some time above that.
+Verdict judge(const Kernel& kernel, const Traits& traits, const Device& device, const Choices& choices = {},
+              double ceiling = no_ceiling);
 
 // Why the plan does not choose a kernel that can run; empty if it may.
 std::string reservation_about(const Kernel& kernel, const Traits& traits, const Device& device);

@@ -33,8 +33,10 @@ class HopperRules final : public Rules {
     return !cfg.shares_tiles() ? 0 : cfg.widens() ? 2 : 4;
   }
 
-  double microseconds(const Plan& plan, const Traits& traits, const Device& device) const override {
-    return estimate_hopper_microseconds(plan, traits, device);
+  double microseconds(const Plan& plan, const Traits& traits, const Device& device,
+                      double ceiling) const override {
+    static constexpr Rates rates;
+    return estimate_hopper_microseconds(plan, traits, device, rates, ceiling);
   }
 };
 
@@ -74,7 +76,8 @@ class PortableRules final : public Rules {
     return true;
   }
 
-  double microseconds(const Plan& plan, const Traits& traits, const Device& device) const override {
+  double microseconds(const Plan& plan, const Traits& traits, const Device& device,
+                      double /*ceiling*/) const override {
     return estimate_portable_microseconds(plan, traits, device);
   }
 };

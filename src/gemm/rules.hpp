@@ -51,7 +51,9 @@ class Rules {
   }
 
   // Of the kernel, and of repacking. The plan adds the time to widen operands and to pack scales.
-  virtual double microseconds(const Plan& plan, const Traits& traits, const Device& device) const = 0;
+  // For a time above `ceiling`, any value above it may stand in.
+  virtual double microseconds(const Plan& plan, const Traits& traits, const Device& device,
+                              double ceiling) const = 0;
 };
 
 const Rules& rules_of(Family family);

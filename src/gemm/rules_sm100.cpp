@@ -83,7 +83,8 @@ class TensorMemoryRules final : public Rules {
     return divide_up(traits.k, traits.scale_span) % 4 == 0;
   }
 
-  double microseconds(const Plan& plan, const Traits& traits, const Device& device) const override {
+  double microseconds(const Plan& plan, const Traits& traits, const Device& device,
+                      double /*ceiling*/) const override {
     const KernelConfig& cfg = plan.kernel->config;
     const TensorMemoryBudget budget{cfg};
     const Schedule& s = plan.schedule;

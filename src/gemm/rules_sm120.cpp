@@ -48,7 +48,8 @@ class Sm120Rules final : public Rules {
   int least_share(const KernelConfig& /*cfg*/, const Traits& /*traits*/) const override { return 2; }
 
   // On the scale of the portable kernels, which are its rivals.
-  double microseconds(const Plan& plan, const Traits& traits, const Device& device) const override {
+  double microseconds(const Plan& plan, const Traits& traits, const Device& device,
+                      double /*ceiling*/) const override {
     return estimate_portable_microseconds(plan, traits, device);
   }
 };

@@ -1,6 +1,7 @@
 // The query says what would run, and why nothing else would.
 #include <gmock/gmock.h>
 
+#include <array>
 #include <cmath>
 #include <random>
 #include <set>
@@ -26,6 +27,14 @@ Trial full_card_trial(std::int64_t m, std::int64_t n, std::int64_t k) {
   return trial;
 }
 
+// Each extent is uniform in its logarithm.
+std::array<std::int64_t, 3> draw_shape(std::mt19937& random) {
+  const auto extent = [&](int unit, int doublings) -> std::int64_t {
+    return unit * std::llround(std::exp2(std::uniform_real_distribution<>(0, doublings)(random)));
+  };
+  return {extent(8, 10), extent(256, 7), extent(128, 7)};
+}
+
 TEST(Plan, ServesEveryType) {
   if (TILEWRIGHT_STARTER) GTEST_SKIP() << "this build has only the starter kernels";
   for (const Arithmetic arithmetic : all_arithmetics()) {
@@ -39,11 +48,8 @@ TEST(Plan, PicksEveryKernelForSomeProblem) {
   std::set<std::string> unpicked;
   for (const std::string& kernel : gemm_kernel_names()) unpicked.insert(kernel);
   std::mt19937 random(1);
-  const auto extent = [&](int unit, int doublings) {  // uniform in its logarithm
-    return unit * std::llround(std::exp2(std::uniform_real_distribution<>(0, doublings)(random)));
-  };
   for (int shape = 0; shape < 4000 && !unpicked.empty(); ++shape) {
-    const std::int64_t m = extent(8, 10), n = extent(256, 7), k = extent(128, 7);
+    const auto [m, n, k] = draw_shape(random);
     for (const char* generation : {"sm75", "sm80", "sm90", "sm100", "sm107", "sm120"}) {
       for (const Arithmetic arithmetic : all_arithmetics()) {
         Trial trial;
@@ -78,6 +84,25 @@ TEST(Plan, GivesEveryKernelAnEstimateOrAReason) {
       const std::string refusal = tilewright_last_error(), lead = "this problem: ";
       EXPECT_THAT(plan.explanation, HasSubstr("ruled out  " + kernel + ": " +
                                               refusal.substr(refusal.find(lead) + lead.size())));
+    }
+  }
+}
+
+// The search drops launches by a bound on their time. One that is forced in full meets no such bound.
+TEST(Plan, PassesOverNoLaunchWithALowerEstimate) {
+  std::mt19937 random(2);
+  for (int shape = 0; shape < 20; ++shape) {
+    const auto [m, n, k] = draw_shape(random);
+    Trial trial = full_card_trial(m, n, k);
+    const GemmPlan chosen = plan_of(trial);
+    trial.kernel = chosen.kernel;
+    EXPECT_EQ(plan_of(trial).estimated_microseconds, chosen.estimated_microseconds) << chosen.kernel;
+    for (const std::string& kernel : gemm_kernel_names()) {
+      for (const char* cluster : {"1x1", "2x1", "1x2", "2x2"}) {
+        trial.kernel = kernel + "@transpose=0,split=1,streamk=0,cluster=" + cluster;
+        if (!is_accepted(trial)) continue;
+        EXPECT_GE(plan_of(trial).estimated_microseconds, chosen.estimated_microseconds) << describe(trial);
+      }
     }
   }
 }
