@@ -50,6 +50,7 @@ TILEWRIGHT_DEVICE void for_each_tile(const Problem& p, Shared& shared, Work work
     work(static_cast<int>(2 * (top + within % height) + blockIdx.x % 2), static_cast<int>(within / height));
     mail.wait_full();
     tile = __shfl_sync(~0U, shared.ticket, 0);
+    arch::fence_proxy_async();  // or the release, and so the next ticket, could overtake that read
     mail.release(0);
   }
 }

@@ -103,7 +103,7 @@ class Estimate {
                                              r_.straddled_read * straddles + (tiles_m_ > 1 ? r_.rereads : 0));
     const double write_cost =
         r_.write_cost * (1 + d_bytes_ / (d_bytes_ + r_.cache_bytes) * r_.unpaced_writes / cluster_ +
-                         (cfg_.plain_only() ? r_.write_pauses : 0) +
+                         (cfg_.in_place_only() ? r_.write_pauses : 0) +
                          (cfg_.pingpong() && cfg_.tile_m > 64 ? r_.tall_writes : 0));
     const auto doublings = [](double readers) { return std::log2(std::clamp(readers, 1.0, 4.0)); };
     const double shared = a_bytes_ * doublings(s_.tiles_n) + b_bytes_ * doublings(tiles_m_);
@@ -185,7 +185,10 @@ class Estimate {
     const double drift = grouped_ && cfg_.form == Form::cooperative
                              ? r_.group_drift / (1 + std::pow(128 / std::max(steps_, 1.0), 2))
                              : 0;
-    return 1 + drift + outsiders_ * r_.lockstep;
+    // The largest ping-pong tiles have few stages, and starve unless a cluster shares their longer side.
+    const bool starves =
+        cfg_.in_place_only() && (cfg_.tile_m > cfg_.tile_n ? s_.cluster_n : s_.cluster_m) == 1;
+    return 1 + drift + outsiders_ * r_.lockstep + (starves ? r_.unshared_side * waves_ / (waves_ + 8) : 0);
   }
 
   double fragment_epilogue_time() const {
@@ -243,6 +246,12 @@ class Estimate {
            (traits_.plain ? 0 : r_.staged_feature_start);
   }
 
+  // What a ping-pong epilogue costs the other warpgroup's main loop, however long that is.
+  double unhidden_time() const {
+    return (cfg_.tile_m > 128 ? r_.tall_epilogue : 0) +
+           area_ * ((traits_.reads_c ? r_.lone_residual : 0) + (traits_.activated ? r_.lone_activation : 0));
+  }
+
   // The longest path through an SM, but for its last epilogue.
   double sm_time(double lone_step, double epilogue) const {
     const double step = step_stretch() * lone_step, main_loop = steps_ * step;
@@ -254,6 +263,7 @@ class Estimate {
             ? main_loop + epilogues * std::max(main_loop + r_.turn, (main_loop + epilogue) / 2)
             : waves_ * main_loop + epilogues * epilogue * (crowd_ > 1 ? r_.crowd_exposure : 1 + burst);
     time += epilogues * outsiders_ * r_.cluster_turn;
+    if (cfg_.pingpong()) time += epilogues * unhidden_time();
     if (s_.share > 0) {
       const double from_memory = shared_step_from_memory();
       time += s_.share * (std::max(step * (uneven_ ? 1 + r_.uneven_step : 1), from_memory) +

@@ -27,7 +27,10 @@ bool serves(const KernelConfig& cfg, const Traits& traits) {
   return takes_narrow(cfg) || cfg.math == Math::bits16;
 }
 
-bool suits_plain_only(const Traits& traits) { return traits.plain && traits.in_place; }
+// Whether a kernel that is in_place_only() can finish every tile. It loads the features' columns in pairs.
+bool finishes_in_place(const Traits& traits) {
+  return traits.in_place && (traits.plain || (traits.columns() % 2 == 0 && !traits.scaled_by_rows));
+}
 
 std::string find_obstacle(const Kernel& kernel, const Traits& traits, const Device& device) {
   const KernelConfig& cfg = kernel.config;
@@ -40,10 +43,10 @@ std::string find_obstacle(const Kernel& kernel, const Traits& traits, const Devi
   }
   if ((device.simulated() ? kernel.simulated : kernel.native) == nullptr)
     return "it was not built for this device";
-  if (cfg.plain_only() && !suits_plain_only(traits) &&
-      !(traits.may_transpose && suits_plain_only(transposed(traits)))) {
-    return "its sums leave no registers for more than a plain product, into contiguous rows of 16-bit "
-           "elements";
+  if (cfg.in_place_only() && !finishes_in_place(traits) &&
+      !(traits.may_transpose && finishes_in_place(transposed(traits)))) {
+    return "its sums leave registers only for contiguous rows of 16-bit elements, without row scales, and "
+           "with any C and bias in aligned pairs of that type";
   }
   if (traits.swiglu && cfg.tile_n % 128 != 0)
     return "SwiGLU needs a tile whose halves are multiples of 64 wide";
@@ -92,6 +95,11 @@ bool share_last_wave(Schedule& s, std::int64_t tiles, int resident, int least_sh
   return true;
 }
 
+bool may_deal(const Plan& plan, const Traits& traits) {
+  const Schedule& s = plan.schedule;
+  return plan.kernel->config.deals_tiles() && traits.has_workspace && s.share == 0 && s.parts() == 1;
+}
+
 // How a launch uses what the kernel before it, or the wave before, leaves idle or cached.
 void choose_overlaps(Plan& plan, const Traits& traits, const Choices& choices) {
   Schedule& s = plan.schedule;
@@ -107,10 +115,15 @@ void choose_overlaps(Plan& plan, const Traits& traits, const Choices& choices) {
   plan.prefetch_steps = !dense ? 0 : choices.prefetch >= 0 ? choices.prefetch : prefetch;
   plan.lead_steps = choices.lead >= 0 ? choices.lead : streams ? std::min(prefetch + 2, 6) : 0;
   const double bytes = (1.0 * s.m * cfg.a_bits() + 1.0 * s.n * cfg.b_bits()) * s.k / 8;
-  const bool may_reverse = plan.kernel->family == Family::sm90 && !traits.batch_invariant;
+  const bool may_reverse =
+      plan.kernel->family == Family::sm90 && !traits.batch_invariant && choices.deal <= 0;
   s.reverses =
       may_reverse && (choices.reverse >= 0 ? choices.reverse != 0
                                            : dense && !streams && s.whole_tiles > s.workers && bytes > 3e7);
+  // Equal tiles gain only in a long launch. A tile's direction must not depend on who draws it.
+  const bool gains =
+      dense ? s.whole_tiles > 16 * s.workers && plan.microseconds > 150 : s.whole_tiles > s.workers;
+  s.dealt = may_deal(plan, traits) && !s.reverses && (choices.deal >= 0 ? choices.deal != 0 : gains);
 }
 
 void prepare_divisors(Schedule& s) {
@@ -147,7 +160,7 @@ class Search {
 
   void try_orientation(const Traits& traits, bool transpose) {
     if (!allows(choices_.transpose, int{transpose})) return;
-    if (cfg_.plain_only() && !suits_plain_only(traits)) return;
+    if (cfg_.in_place_only() && !finishes_in_place(traits)) return;
     Plan plan{.kernel = &kernel_, .transpose = transpose, .occupancy = rules_.occupancy(cfg_, device_)};
     if (const std::string_view obstacle = route_operands(plan, traits); !obstacle.empty()) {
       obstacle_ = obstacle;

@@ -43,7 +43,7 @@ struct Choices {
   int slices = -1;  // at most
   int band = -1, band_of_columns = -1;
   int prefetch = -1, lead = -1;
-  int reverse = -1;
+  int reverse = -1, deal = -1;
 };
 
 struct Plan {

@@ -29,6 +29,7 @@ std::string describe_launch(const Plan& plan) {
     text += "Scales are first packed into the workspace.\n";
   if (s.split > 1) text += fmt::format("The {} blocks of a cluster split K.\n", s.split);
   if (s.sliced) text += fmt::format("A second kernel adds up {} slices of K.\n", s.batch);
+  if (s.dealt) text += "Blocks draw their tiles from a counter.\n";
   if (s.share > 0)
     text += fmt::format("The last {} cluster tiles are shared along K.\n", count_tiles(s) - s.whole_tiles);
   return text + fmt::format("A is {}. B is {}.\n", describe(plan.transpose ? plan.b : plan.a),
@@ -76,10 +77,12 @@ Choices parse_choices(std::string_view text) {
       choices.lead = number(value);
     } else if (key == "reverse") {
       choices.reverse = number(value);
+    } else if (key == "deal") {
+      choices.deal = number(value);
     } else {
       invalid(
           "kernel: \"{}\" is not one of cluster=MxN, split, streamk, share, slices, transpose, band, "
-          "columnband, reverse, prefetch, lead",
+          "columnband, reverse, deal, prefetch, lead",
           field);
     }
   }
@@ -95,7 +98,7 @@ std::string full_name(const Plan& plan) {
                      s.cluster_m, s.cluster_n, s.split, s.share > 0, plan.transpose,
                      s.band_of_columns ? "columnband" : "band", s.band) +
          field(s.share > 0, "share", s.share) + field(s.sliced, "slices", s.batch) +
-         field(s.reverses, "reverse", 1);
+         field(s.reverses, "reverse", 1) + field(s.dealt, "deal", 1);
 }
 
 std::string explain(std::span<const Kernel> kernels, const Plan& plan, const Traits& traits,

@@ -268,7 +268,7 @@ Traits traits_of(const Problem& problem, bool has_workspace, bool has_functor) {
                 .grouping = s.grouping,
                 .a = traits_of(arguments.a),
                 .b = traits_of(arguments.b),
-                .scale_span = static_cast<std::uint16_t>(
+                .scale_span = static_cast<std::uint8_t>(
                     arguments.b.scales.data == nullptr ? 0 : 1 << arguments.b.scales.shift),
                 .math = problem.math,
                 .d = access_of_d(arguments),
@@ -278,6 +278,7 @@ Traits traits_of(const Problem& problem, bool has_workspace, bool has_functor) {
                 .reads_c = e.c.data != nullptr,
                 .plain = e.plain,
                 .in_place = e.in_place,
+                .scaled_by_rows = e.row_scale.data != nullptr,
                 .scaled_by_blocks = problem.scaled_by_blocks,
                 .block_output = e.output_scaling == TILEWRIGHT_SCALE_BLOCK128,
                 .batch_invariant = problem.batch_invariant,

@@ -63,11 +63,11 @@ struct Traits {
   int a_batches, b_batches;
   Grouping grouping;
   OperandTraits a, b;
-  std::uint16_t scale_span;  // elements of K under one MX or NVFP4 scale
+  std::uint8_t scale_span;  // elements of K under one MX or NVFP4 scale
   Math math;
   Access d;
   std::uint8_t d_bytes;
-  bool swiglu, activated, reads_c, plain, in_place, scaled_by_blocks, block_output;
+  bool swiglu, activated, reads_c, plain, in_place, scaled_by_rows, scaled_by_blocks, block_output;
   bool batch_invariant, may_transpose, has_workspace, has_functor;
 
   bool operator==(const Traits&) const = default;

@@ -108,6 +108,7 @@ void lay_out_workspace(Plan& plan) {
     plan.partials_offset = take(blocks * cfg.tile_m * cfg.tile_n * 4);
     plan.flags_offset = take(blocks * cfg.consumers * 4 * 8);
   }
+  if (plan.schedule.dealt) plan.flags_offset = take(16);  // a flag and two counters
   if (const Schedule& s = plan.schedule; s.sliced)
     plan.partials_offset = take(slice_pitch(s) * s.m * s.batch * 4);
   plan.workspace_bytes = end == 0 ? 0 : end + workspace_alignment;

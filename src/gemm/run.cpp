@@ -136,7 +136,7 @@ void run(const Plan& plan, const Problem& problem, const Device& device, const t
   char* workspace = static_cast<char*>(options.workspace);
   if (plan.workspace_bytes > 0)
     workspace += -reinterpret_cast<std::uintptr_t>(workspace) % workspace_alignment;
-  if (plan.schedule.share > 0) {
+  if (s.share > 0 || s.dealt) {
     arguments.partials = {workspace + plan.partials_offset,
                           reinterpret_cast<std::uint64_t*>(workspace + plan.flags_offset), next_ticket()};
   }

@@ -287,6 +287,29 @@ __global__ void signal_peer(bool mended, uint32_t* out) {
 }
 TEST(Cluster, SignalAtBlockScope) { expect_pair("scope", signal_peer, {.grid = 2, .cluster = 2}); }
 
+// Block 1 reads a word and says so, and block 0 sends it the next.
+template <bool mends_by_scope>
+__global__ void refill_peer(bool mended, uint32_t* out) {
+  init_barriers(1, 1);
+  *shared_as<uint32_t>() = 0;
+  cluster_sync();
+  if (cluster_rank() == 0) {
+    mends_by_scope ? mbarrier_wait_cluster(empty(), 0) : mbarrier_wait(empty(), 0);
+    store_async_u32(map_shared(shared_at(0), 1), 7, map_shared(full(), 1));  // <-
+  } else {
+    *out = *shared_as<uint32_t>();  // <-
+    if (mended && !mends_by_scope) fence_proxy_async();
+    mended&& mends_by_scope ? mbarrier_arrive_remote_release(empty(), 0) : mbarrier_arrive_remote(empty(), 0);
+    mbarrier_arrive_expect_tx(full(), 4);
+    mbarrier_wait(full(), 0);
+  }
+  cluster_sync();
+}
+TEST(Cluster, AnAsynchronousStoreOvertakesARead) {
+  expect_pair("proxy fence after read", refill_peer<false>, {.grid = 2, .block = 1, .cluster = 2});
+  expect_pair("proxy fence after read", refill_peer<true>, {.grid = 2, .block = 1, .cluster = 2});
+}
+
 template <bool slips_at_start>
 __global__ void visit_peer(bool mended, uint32_t* /*out*/) {
   if (mended || !slips_at_start) cluster_sync();

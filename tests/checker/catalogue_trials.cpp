@@ -49,6 +49,12 @@ const Form forms[] = {
     {"@cluster=2x2,transpose=0", 4, [](Trial&, Spec& s, Tile t) { resize(s, t.m + 8, t.n + 8, 9 * t.k); }},
     // Shares of a tile that are no whole swizzle atoms, and blocks with no tile.
     {"@cluster=4x2,transpose=0", 8, [](Trial&, Spec& s, Tile t) { resize(s, 2 * t.m + 8, t.n, 2 * t.k); }},
+    // Two clusters draw their tiles; and of four, one or more find none.
+    {"@cluster=1x2,streamk=0,deal=1", 4, [](Trial&, Spec& s, Tile t) { resize(s, 8, 8, t.k, 7); }},
+    {"@cluster=2x1,deal=1", 8,
+     [](Trial&, Spec& s, Tile t) {
+       resize(s, 8, 8, t.k, 5), s.grouping = TILEWRIGHT_GROUP_ROWS, s.offsets = {0, 0, 8, 8, 8};
+     }},
     // A plain D by columns, and one in unaligned rows.
     {"@cluster=1x1,transpose=1", 1, [](Trial&, Spec& s, Tile t) { resize(s, 2 * t.n, 24, t.k); }},
     {"@cluster=1x1,transpose=0", 1,

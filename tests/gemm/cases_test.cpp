@@ -124,6 +124,33 @@ TEST(Cases, BetaFinishesOnEveryScheduleAndClusterShape) {
   for (const Trial& each : trials) EXPECT_RIGHT(each);
 }
 
+// Stores into unaligned rows hold up a block's reads of shared memory, such as that of the tile it has drawn.
+TEST(Cases, ClustersAgreeOnTheTilesThatTheyDraw) {
+  const int rows = is_simulated() ? 900 : 40000;
+  Trial trial = grouped(plain_spec(rows, is_simulated() ? 267 : 1331, 199), TILEWRIGHT_GROUP_ROWS,
+                        deal_to_groups(rows, 7, 1));
+  for (const char* cluster : {"1x1", "2x1", "1x4"}) {
+    trial.kernel = std::string("sm90_16bit_64x128_pingpong@deal=1,cluster=") + cluster;
+    if (!is_accepted(trial)) GTEST_SKIP() << "it takes that kernel, and Hopper";
+    EXPECT_RIGHT(trial);
+  }
+}
+
+// With features, the largest ping-pong tiles load C and the bias in parts. These shapes end within each part.
+TEST(Cases, FeaturesReachEveryPartOfATile) {
+  for (const std::int32_t activation : {TILEWRIGHT_GELU_TANH, TILEWRIGHT_SWIGLU}) {
+    for (const int n : {76, 332}) {
+      Trial trial = trial_of(plain_spec(200, n, 16));
+      trial.spec.has_bias = true, trial.spec.beta = 0.5F, trial.spec.activation = activation;
+      for (const Trial& each : on_every_kernel(trial)) {
+        if (each.kernel.ends_with("pingpong")) {
+          EXPECT_RIGHT(each);
+        }
+      }
+    }
+  }
+}
+
 TEST(Cases, OnesSplitAlongARaggedDepthSumToExactlyK) {
   constexpr int depth = 2001;
   int splits = 0;

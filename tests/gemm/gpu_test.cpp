@@ -84,14 +84,15 @@ class Resident {
   Buffer workspace_;
 };
 
-// A long K, on the first kernel of each family that can divide it in each way.
-std::vector<Trial> split_trials() {
+// Launches whose blocks meet in the workspace or in a cluster, on the first kernel of each family that has
+// them.
+std::vector<Trial> sharing_trials() {
   std::vector<Trial> trials;
-  for (const std::string choice : {"@streamk=1", "@split=4"}) {
+  for (const std::string choice : {"@streamk=1", "@split=4", "@cluster=1x2,streamk=0,deal=1"}) {
     std::string family;
     for (const std::string& kernel : gemm_kernel_names()) {
       Trial trial;
-      trial.spec = plain_spec(520, 776, 4104);
+      trial.spec = choice.ends_with("deal=1") ? plain_spec(3000, 4104, 328) : plain_spec(520, 776, 4104);
       trial.kernel = kernel + choice;
       if (kernel.substr(0, kernel.find('_')) == family || !is_accepted(trial)) continue;
       family = kernel.substr(0, kernel.find('_'));
@@ -104,21 +105,21 @@ std::vector<Trial> split_trials() {
 
 TEST(Graphs, GroupsReplayWithOtherSizes) {
   Trial trial;
-  trial.spec = plain_spec(6000, 136, 200);
+  trial.spec = plain_spec(6000, 520, 200);  // blocks draw several tiles each
   trial.spec.grouping = TILEWRIGHT_GROUP_ROWS;
   trial.spec.batch = 288;
   trial.spec.offsets.assign(288, 0);
   Resident resident(trial);
   const auto graph = resident.capture();
-  for (const int rows : {6000, 100, 4321}) {
+  for (const int rows : {6000, 100, 0, 4321}) {
     resident.reload(rows, deal_to_groups(rows, 288, rows));
     check_cuda(cudaGraphLaunch(graph.get(), resident.stream.get()), "replaying");
     resident.expect_right();
   }
 }
 
-TEST(Graphs, ASplitDepthReplaysWithOtherValues) {
-  for (const Trial& trial : split_trials()) {
+TEST(Graphs, SharedWorkReplaysWithOtherValues) {
+  for (const Trial& trial : sharing_trials()) {
     Resident resident(trial);
     const auto graph = resident.capture();
     for (const int seed : {2, 3, 4}) {
@@ -129,8 +130,8 @@ TEST(Graphs, ASplitDepthReplaysWithOtherValues) {
   }
 }
 
-TEST(Streams, TwoSplitDepthsRunAtOnce) {
-  for (const Trial& trial : split_trials()) {
+TEST(Streams, TwoLaunchesThatShareWorkRunAtOnce) {
+  for (const Trial& trial : sharing_trials()) {
     Resident first(trial), second(trial);
     second.reload(2);
     for (int call = 0; call < 50; ++call) {

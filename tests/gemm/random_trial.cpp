@@ -240,6 +240,7 @@ std::string draw_choices(Dice& dice) {
   if (dice.chance(0.15)) text += fmt::format(",prefetch={}", dice.between(0, 20));
   if (dice.chance(0.15)) text += fmt::format(",lead={}", dice.between(0, 8));
   if (dice.chance(0.3)) text += ",reverse=1";
+  if (dice.chance(0.3)) text += dice.chance(0.7) ? ",deal=1" : ",deal=0";
   if (!text.empty()) text.front() = '@';
   return text;
 }

@@ -120,14 +120,19 @@ struct KernelConfig {
   // The warpgroups that work on one tile.
   TILEWRIGHT_HOST_DEVICE constexpr int team() const { return pingpong() ? 1 : consumers; }
 
-  // With more than 128 sums a thread has registers only for the plain epilogue, into 16-bit rows.
-  TILEWRIGHT_HOST_DEVICE constexpr bool plain_only() const {
+  // Its loader has the registers to draw tiles from a counter.
+  TILEWRIGHT_HOST_DEVICE constexpr bool deals_tiles() const {
+    return form == Form::cooperative || form == Form::pingpong || (swapped() && !crowded());
+  }
+
+  // With more than 128 sums a thread has registers only for the epilogue of sm90/in_place.hpp.
+  TILEWRIGHT_HOST_DEVICE constexpr bool in_place_only() const {
     return !portable() && form != Form::tensor_memory && tile_m * tile_n > 128 * 128 * team();
   }
 
   // A Hopper kernel whose warps store their own sums, and have registers for more than one way to.
   TILEWRIGHT_HOST_DEVICE constexpr bool stores_freely() const {
-    return (form == Form::cooperative || form == Form::pingpong) && !plain_only();
+    return (form == Form::cooperative || form == Form::pingpong) && !in_place_only();
   }
   // It can store the sums of slices of K, for a second kernel to add up.
   TILEWRIGHT_HOST_DEVICE constexpr bool takes_slices() const { return stores_freely(); }

@@ -39,6 +39,8 @@ struct Schedule {
   bool reverses;
   // The matrices of the batch are parts of one product's K range. A second kernel adds them up.
   bool sliced;
+  // After its first tile, a worker takes the next that nobody has, and not the next in its turn.
+  bool dealt;
   int workers;
   // Tiles below this number go to workers whole, in turn. The steps of the rest are laid end to end, and
   // each worker takes `share` of them (stream-K).

@@ -68,6 +68,9 @@ class TileScheduler {
     return work;
   }
 
+  // The next work is this whole tile, which comes after all that it has given.
+  TILEWRIGHT_DEVICE void go_to(int tile) { tile_ = tile; }
+
   // Whether the work that next() gave is known to be the last.
   TILEWRIGHT_DEVICE bool is_exhausted() const {
     return tile_ >= schedule_.whole_tiles && taken_ == schedule_.share;

@@ -198,7 +198,10 @@ bool may_overlap(const Access& old, const Access& now) {
   }
 
   const bool shared = target.block != nullptr;
-  const bool crosses_proxies = in_async_proxy(now.action) && !in_async_proxy(old.action);
+  // A block-scope arrival can leave the SM while the read before it still queues behind global stores.
+  const bool overtakes = now.action == Action::store_async_write && old.action == Action::read &&
+                         old.block != now.block && lacks(&Known::visible);
+  const bool crosses_proxies = overtakes || (in_async_proxy(now.action) && !in_async_proxy(old.action));
   if (crosses_proxies && (shared || writes(old.action)) &&
       lacks(shared ? &Known::fenced_shared : &Known::fenced_global)) {
     const char* const remedy =

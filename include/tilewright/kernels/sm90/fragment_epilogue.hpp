@@ -32,7 +32,7 @@ class FragmentEpilogue {
   // Before the tile's main loop: starts this warp's rows of C on their way into L2.
   TILEWRIGHT_DEVICE void prepare(const Work& work) const {
     const Epilogue& e = arguments_.epilogue;
-    if (cfg.plain_only() || !e.in_place || e.c.data == nullptr || stages_c()) return;
+    if (!e.in_place || e.c.data == nullptr || stages_c()) return;
     const int lane = fresh_lane();
     TILEWRIGHT_UNROLL
     for (int m = 0; m < patches_m; ++m) {
@@ -55,13 +55,13 @@ class FragmentEpilogue {
     if constexpr (built_in && std::is_same_v<Sum, float> && cfg.element_bytes() < 4) {
       // InPlace loads pairs of columns, and the last of an odd number has no partner.
       const bool in_pairs = e.plain | (e.columns % 2 == 0) | (work.column + cfg.tile_n <= e.columns);
-      if (cfg.plain_only() || (e.in_place && in_pairs))
+      if (cfg.in_place_only() || (e.in_place && in_pairs))
         return run_in_place(sums, work, finisher.factor(), add_staged_c);
     }
     if constexpr (built_in && cfg.stores_columns()) {
       if (e.tma_columns) return run_by_columns(sums, work, finisher.factor());
     }
-    if constexpr (!cfg.plain_only()) {
+    if constexpr (!cfg.in_place_only()) {
       if constexpr (built_in && cfg.form != Form::fed_pingpong) {  // which has no registers for a third way
         if (e.plain && e.d.type == type_of_sums<Sum> && e.d.run >= 2 && e.columns % 2 == 0)
           return store_unconverted<2>(sums, work, finisher);
@@ -130,9 +130,7 @@ class FragmentEpilogue {
     if constexpr (cfg.stages_c()) {
       if (e.staged_c) add_staged_c();
     }
-    if constexpr (!cfg.plain_only()) {
-      if (!e.plain) results.apply_features(stages_c());
-    }
+    if (!e.plain) results.apply_features(stages_c());
     if (!store_.suits_tma(work, top_row(work, patches_m - 1) + 16, work.column + cfg.tile_n))
       return store_each(sums, work);
     if (e.d.type == TILEWRIGHT_BF16) return store_all<bfloat16_t>(sums, work);

@@ -12,6 +12,8 @@ class InPlace {
   static constexpr int rows = decltype(size<0>(std::declval<Sums>()))::value;
   static constexpr int columns = decltype(size<1>(std::declval<Sums>()))::value;
   static constexpr int half = columns / 2;
+  // Beside more than 128 sums there are registers for few loads at a time, and none for scales.
+  static constexpr bool cramped = rows * columns > 128;
 
  public:
   TILEWRIGHT_DEVICE InPlace(const Epilogue& epilogue, const Work& work, Sums sums, Offsets offsets)
@@ -23,7 +25,9 @@ class InPlace {
 
   // With SwiGLU the results are in the first half of the columns.
   TILEWRIGHT_DEVICE void apply_features(bool c_is_added) {
-    if (e_.row_scale.data != nullptr) scale_by_rows();
+    if constexpr (!cramped) {
+      if (e_.row_scale.data != nullptr) scale_by_rows();
+    }
     if (e_.d.type == TILEWRIGHT_BF16) {
       add<bfloat16_t>(c_is_added);
     } else {
@@ -59,11 +63,11 @@ class InPlace {
     }
   }
 
-  // This thread's columns of one row of a matrix; zeros for those that do not exist.
-  template <class T>
+  // `count` of this thread's columns in one row of a matrix; zeros for those that do not exist.
+  template <class T, int count>
   struct Line {
     using Word = uint_bit_t<2 * sizeof_bits_v<T>>;
-    Word pairs[columns / 2];
+    Word pairs[count / 2];
 
     TILEWRIGHT_DEVICE float operator[](int c) const {
       const auto bits = static_cast<uint_bit_t<sizeof_bits_v<T>>>(pairs[c / 2] >> (c % 2 * sizeof_bits_v<T>));
@@ -75,9 +79,9 @@ class InPlace {
     }
   };
 
-  template <class T>
-  TILEWRIGHT_DEVICE Line<T> load_line(const View& view, int at_row, bool exists) const {
-    using Word = typename Line<T>::Word;
+  template <class T, int count>
+  TILEWRIGHT_DEVICE Line<T, count> load_line(const View& view, int at_row, bool exists, int begin) const {
+    using Word = typename Line<T, count>::Word;
     const auto offset = [&](int c) { return get<1>(offsets_(0, c)) - get<1>(offsets_(0, 0)); };
     const int left = work_.column + get<1>(offsets_(0, 0));
     const T* first = static_cast<const T*>(view.data) +
@@ -85,13 +89,41 @@ class InPlace {
     const int room = exists ? e_.columns - left : 0;
     const T* starts[2] = {first, first + (paired() ? e_.columns : offset(half))};
     const int rooms[2] = {room, paired() ? room : room - offset(half)};
-    Line<T> line;
+    Line<T, count> line;
     TILEWRIGHT_UNROLL
-    for (int c = 0; c < columns; c += 2) {
+    for (int c = begin; c < begin + count; c += 2) {
       const int at = offset(c % half);
-      line.pairs[c / 2] = at < rooms[c / half] ? *reinterpret_cast<const Word*>(starts[c / half] + at) : 0;
+      line.pairs[(c - begin) / 2] =
+          at < rooms[c / half] ? *reinterpret_cast<const Word*>(starts[c / half] + at) : 0;
     }
     return line;
+  }
+
+  // sum = next(sum, r, element) with the elements of a matrix, or of a vector that all rows share.
+  template <class T, bool is_matrix, class Next>
+  TILEWRIGHT_DEVICE void combine(const View& view, Next next) {
+    constexpr int count = cramped ? half : columns;
+    constexpr int lines = is_matrix && !cramped ? rows : 1;
+    constexpr int height = is_matrix ? lines : rows;
+    TILEWRIGHT_UNROLL
+    for (int top = 0; top < rows; top += height) {
+      TILEWRIGHT_UNROLL
+      for (int begin = 0; begin < columns; begin += count) {
+        if (cramped) __syncwarp();  // or ptxas starts these loads before it has used the last
+        Line<T, count> loaded[lines];
+        TILEWRIGHT_UNROLL
+        for (int i = 0; i < lines; ++i) {
+          loaded[i] = is_matrix ? load_line<T, count>(view, row(top + i), row(top + i) < work_.row_end, begin)
+                                : load_line<T, count>(view, 0, true, begin);
+        }
+        TILEWRIGHT_UNROLL
+        for (int c = 0; c < count; ++c) {
+          TILEWRIGHT_UNROLL
+          for (int r = top; r < top + height; ++r)
+            sums_(r, begin + c) = next(sums_(r, begin + c), r, loaded[r % lines][c]);
+        }
+      }
+    }
   }
 
   TILEWRIGHT_DEVICE void scale_by_rows() {
@@ -100,24 +132,18 @@ class InPlace {
     for (int r = 0; r < rows; ++r) {
       of_row[r] = row(r) < work_.row_end ? element_of<float>(e_.row_scale, work_.batch, 0, row(r)) : 0;
     }
-    const auto of_column = load_line<float>(e_.column_scale, 0, true);
-    update<0, columns>(
-        [&](float x, int r, int c) { return __fmul_rn(x, __fmul_rn(of_row[r], of_column[c])); });
+    combine<float, false>(e_.column_scale, [&](float x, int r, float of_column) {
+      return __fmul_rn(x, __fmul_rn(of_row[r], of_column));
+    });
   }
 
   // C and the bias have D's type.
   template <class T>
   TILEWRIGHT_DEVICE void add(bool c_is_added) {
-    if (e_.c.data != nullptr && !c_is_added) {
-      Line<T> lines[rows];
-      TILEWRIGHT_UNROLL
-      for (int r = 0; r < rows; ++r) lines[r] = load_line<T>(e_.c, row(r), row(r) < work_.row_end);
-      update<0, columns>([&](float x, int r, int c) { return __fmaf_rn(e_.beta, lines[r][c], x); });
-    }
-    if (e_.column_bias.data != nullptr) {
-      const auto bias = load_line<T>(e_.column_bias, 0, true);
-      update<0, columns>([&](float x, int, int c) { return __fadd_rn(x, bias[c]); });
-    }
+    if (e_.c.data != nullptr && !c_is_added)
+      combine<T, true>(e_.c, [&](float x, int, float c) { return __fmaf_rn(e_.beta, c, x); });
+    if (e_.column_bias.data != nullptr)
+      combine<T, false>(e_.column_bias, [](float x, int, float bias) { return __fadd_rn(x, bias); });
   }
 
   const Epilogue& e_;

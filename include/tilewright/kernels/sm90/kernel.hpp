@@ -118,7 +118,7 @@ TILEWRIGHT_DEVICE void run_consumer(const HopperParameters<Functor>& parameters,
 
 // By one thread of each of the first four consumer warps: the loader is waiting.
 template <KernelConfig cfg>
-TILEWRIGHT_DEVICE void init_barriers(const Arguments& arguments, Storage<cfg>& shared, int warp) {
+TILEWRIGHT_DEVICE void init_barriers(const Arguments& arguments, Storage<cfg>& shared, int rank, int warp) {
   const Schedule& schedule = arguments.schedule;
   constexpr int consumer_warps = 4 * cfg.consumers;
   const auto init_all = [](auto& barriers, int count) {
@@ -131,6 +131,8 @@ TILEWRIGHT_DEVICE void init_barriers(const Arguments& arguments, Storage<cfg>& s
     init_all(shared.ring.empty, 4 * cfg.team() * schedule.cluster_m * schedule.cluster_n);
   } else if (warp == 2) {
     shared.queue.init(1, consumer_warps + (Chores<cfg>(arguments).any() ? assistant_threads / 32 : 0));
+    if (cfg.deals_tiles() && schedule.dealt)
+      ClusterBarrier::init(&shared.mailbox.barrier, TileDealer::arrivals(schedule, rank));
   } else if constexpr (cfg.pingpong()) {
     init_all(shared.turn, 4);
   } else if constexpr (cfg.swapped()) {
@@ -156,6 +158,7 @@ TILEWRIGHT_DEVICE void run_block(const HopperParameters<Functor>& parameters) {
   if constexpr (is_explained) {
     name_block<cfg, cfg.tile_n, cfg.b_bits()>(arguments, shared);
     if (cfg.form == Form::pingpong || cfg.form == Form::fed_pingpong) name_array("turn", shared.turn, 2);
+    if (cfg.deals_tiles() && arguments.schedule.dealt) name_mailbox(shared.mailbox);
     if (cfg.swapped()) name_array("staged", &shared.staged), name_array("drained", &shared.drained);
   }
 
@@ -174,7 +177,7 @@ TILEWRIGHT_DEVICE void run_block(const HopperParameters<Functor>& parameters) {
     if (!Chores<cfg>(arguments).any()) return;
     run_assistant<cfg, Loop>(arguments, shared, seat.rank, static_cast<int>(threadIdx.x) - 32);
   } else {
-    if (warp < 8 && arch::elect_one()) init_barriers<cfg>(arguments, shared, warp - 4);
+    if (warp < 8 && arch::elect_one()) init_barriers<cfg>(arguments, shared, seat.rank, warp - 4);
     arch::cluster_arrive_relaxed();
     arch::raise_registers<consumer_registers>();
     if constexpr (!cfg.fed()) {

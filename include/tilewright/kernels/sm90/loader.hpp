@@ -6,6 +6,7 @@
 #include <tilewright/kernels/sm90/assistants.hpp>
 #include <tilewright/kernels/sm90/operand_loader.hpp>
 #include <tilewright/kernels/sm90/staged_addend.hpp>
+#include <tilewright/kernels/sm90/tile_dealer.hpp>
 
 namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 
@@ -26,6 +27,7 @@ class Loader {
         shared_(shared),
         seat_(seat),
         scheduler_(arguments.schedule, seat),
+        dealer_(arguments, shared.mailbox, seat.rank),
         queue_(shared.queue),
         ring_(shared.ring) {}
 
@@ -46,17 +48,25 @@ class Loader {
       prefetch(work);
     }
     arch::cluster_wait();  // the loader's first use of a barrier is next
+    if (dealt()) dealer_.open();
     for (bool first = true;; first = false) {
       if (!first || grouped || cfg.crowded()) work = scheduler_.template next<cfg.takes_slices()>();
       publish(work);
       if (work.steps == Work::finished) break;
       load(work, first);
+      if (dealt()) scheduler_.go_to(dealer_.take());
     }
     arch::launch_dependents();
+    if (dealt()) dealer_.close();
     if (!cfg.fed() && arguments_.schedule.cluster_m * arguments_.schedule.cluster_n > 1) ring_.drain();
   }
 
  private:
+  // A draw starts this many steps before its tile's first load.
+  static constexpr int draw_lead = 4;
+
+  TILEWRIGHT_DEVICE bool dealt() const { return cfg.deals_tiles() && arguments_.schedule.dealt; }
+
   TILEWRIGHT_DEVICE OperandLoader<cfg, Factor::a> loader_of_a(const Work& work) const {
     return {arguments_, supply_.a, shared_.a, seat_, work};
   }
@@ -95,15 +105,19 @@ class Loader {
     const int lead = arguments_.lead_steps == 0  ? work.steps
                      : scheduler_.is_exhausted() ? min(arguments_.lead_steps, work.steps)
                                                  : 0;
+    const int draw_at = dealt() ? draw_lead : 0;
     const auto for_each_step = [&](auto load_step, bool fills_at_once) {
       const int at_once = first && fills_at_once ? min(work.steps, cfg.stages()) : 0;
       if (first) arch::grid_dependency_wait();
       ring_.fill_first(at_once, bytes,
                        [&](int slot, std::uint64_t& full) { load_step(slot, full, work.first_step + slot); });
+      if (first && dealt()) dealer_.await_opening();
+      if (work.steps - at_once < draw_at) dealer_.ask();
       if (work.steps - at_once < lead) arch::launch_dependents();
       work.for_each_step(at_once, [&](int step, int left) {
         ring_.fill(bytes, [&](int slot, std::uint64_t& full) { load_step(slot, full, step); });
         if (left == lead) arch::launch_dependents();
+        if (cfg.deals_tiles() && left == draw_at) dealer_.ask();
       });
     };
     // The general loop takes about 500 cycles a step, longer than the MMAs of any tile under 128x128.
@@ -146,6 +160,7 @@ class Loader {
   Storage<cfg>& shared_;
   Seat seat_;
   TileScheduler scheduler_;
+  TileDealer dealer_;
   RingWriter<queue_depth> queue_;
   LoadRing<cfg.stages()> ring_;
 };

@@ -20,6 +20,11 @@ TILEWRIGHT_DEVICE void name_operand(char letter, const Operand& operand, Bytes& 
   });
 }
 
+TILEWRIGHT_DEVICE void name_mailbox(Mailbox& mailbox) {
+  name_tensor("drawn", make_tensor(make_smem_ptr(&mailbox.tile), Shape<_1>{}), "field");
+  name_array("drawing", &mailbox.barrier);
+}
+
 // The block holds `b_rows` of B, in elements of `b_bits`.
 template <KernelConfig cfg, int b_rows, int b_bits, class Shared>
 TILEWRIGHT_DEVICE void name_block(const Arguments& arguments, Shared& shared) {

@@ -11,6 +11,12 @@ namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 // How many tiles the scheduler may run ahead of the slowest consumer.
 inline constexpr int queue_depth = 4;
 
+// Where a block learns which tile its cluster has drawn.
+struct Mailbox {
+  std::uint64_t barrier;
+  int tile;
+};
+
 // The block's allocation starts on 1024 bytes, the period of the 128-byte swizzle, and the first three
 // members are multiples of that.
 template <KernelConfig cfg>
@@ -28,6 +34,7 @@ struct Storage {
   StageRing<stages> ring;
   std::uint64_t turn[2];          // ping-pong: the warpgroup may start its main loop
   std::uint64_t staged, drained;  // swapped: all blocks have written their sums; all have read them
+  Mailbox mailbox;
 };
 
 // The loader's view of the ring.
