@@ -171,7 +171,7 @@ class Estimate {
   std::array<double, 6> step_limits() const {
     const double straddled = kibibytes(copied_rows_ * a_straddles_, cfg_.tile_n * b_straddles_);
     const double feed = (stage_kibibytes_ + r_.straddled_feed * straddled) * r_.sm_feed;
-    const double requests = l2_kibibytes_ * r_.requests +
+    const double requests = l2_kibibytes_ * (cfg_.in_place_only() ? r_.large_requests : r_.requests) +
                             r_.straddled_requests * kibibytes(copied_rows_ * a_straddles_ / s_.cluster_n,
                                                               cfg_.tile_n * b_straddles_ / s_.cluster_m);
     return {crowd_ * math_time(), crowd_ * feed,  crowd_ * requests,
@@ -188,7 +188,8 @@ class Estimate {
     // The largest ping-pong tiles have few stages, and starve unless a cluster shares their longer side.
     const bool starves =
         cfg_.in_place_only() && (cfg_.tile_m > cfg_.tile_n ? s_.cluster_n : s_.cluster_m) == 1;
-    return 1 + drift + outsiders_ * r_.lockstep + (starves ? r_.unshared_side * waves_ / (waves_ + 8) : 0);
+    const double starving = r_.unshared_side * waves_ / (waves_ + 32) + (cluster_ > 1 ? r_.wrong_side : 0);
+    return 1 + drift + outsiders_ * r_.lockstep + (starves ? starving : 0);
   }
 
   double fragment_epilogue_time() const {
@@ -248,7 +249,7 @@ class Estimate {
 
   // What a ping-pong epilogue costs the other warpgroup's main loop, however long that is.
   double unhidden_time() const {
-    return (cfg_.tile_m > 128 ? r_.tall_epilogue : 0) +
+    return (cfg_.tile_m > 128 && !traits_.plain ? r_.tall_epilogue : 0) +
            area_ * ((traits_.reads_c ? r_.lone_residual : 0) + (traits_.activated ? r_.lone_activation : 0));
   }
 

@@ -98,7 +98,9 @@ std::string full_name(const Plan& plan) {
                      s.cluster_m, s.cluster_n, s.split, s.share > 0, plan.transpose,
                      s.band_of_columns ? "columnband" : "band", s.band) +
          field(s.share > 0, "share", s.share) + field(s.sliced, "slices", s.batch) +
-         field(s.reverses, "reverse", 1) + field(s.dealt, "deal", 1);
+         field(s.reverses, "reverse", 1) +
+         field(s.dealt || (s.grouping != Grouping::none && plan.kernel->config.deals_tiles()), "deal",
+               int{s.dealt});
 }
 
 std::string explain(std::span<const Kernel> kernels, const Plan& plan, const Traits& traits,

@@ -141,6 +141,21 @@ TEST(Plan, SlicesALongDepthUnderFewTilesUnlessToldNotToShare) {
   EXPECT_EQ(plan_of(trial).workspace_bytes, 0U);
 }
 
+TEST(Plan, DealsTheTilesOfGroupsUnlessToldNotTo) {
+  Trial trial = full_card_trial(8192, 4096, 1024);
+  if (!plan_of(trial).kernel.starts_with("sm90")) GTEST_SKIP() << "only Hopper's kernels deal";
+  EXPECT_THAT(plan_of(trial).kernel, testing::Not(HasSubstr("deal")));
+  trial.spec.grouping = TILEWRIGHT_GROUP_ROWS;
+  trial.spec.batch = 32;
+  trial.spec.offsets.assign(32, 0);
+  EXPECT_THAT(plan_of(trial).kernel, HasSubstr("deal=1"));
+  EXPECT_GT(plan_of(trial).workspace_bytes, 0U);
+  trial.kernel = "sm90_16bit_128x256@deal=0";
+  EXPECT_EQ(plan_of(trial).workspace_bytes, 0U);
+  trial.kernel = plan_of(trial).kernel;
+  EXPECT_EQ(plan_of(trial).workspace_bytes, 0U);
+}
+
 TEST(Plan, SaysWhenNothingRuns) {
   const GemmPlan plan = plan_of(full_card_trial(0, 8, 8));
   EXPECT_EQ(plan.kernel, "none");

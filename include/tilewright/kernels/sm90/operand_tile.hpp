@@ -96,11 +96,14 @@ template <KernelConfig cfg>
 TILEWRIGHT_DEVICE void clear_missing_rows(const Arguments& arguments, unsigned char* storage, int thread) {
   const int halvings = arguments.schedule.cluster_n_bits;
   constexpr int threads = 128 * cfg.consumers, per_row = cfg.step_bytes / 16;
-  constexpr int vectors = cfg.stages() * cfg.tile_m * cfg.tile_k() * cfg.a_bits() / 128;
+  constexpr int per_slab = cfg.tile_m * per_row;
+  constexpr int slabs = cfg.stages() * cfg.tile_k() / cfg.slab_k(cfg.a_bits());
   TILEWRIGHT_NO_UNROLL
-  for (unsigned i = thread; i < vectors; i += threads) {  // the swizzle moves nothing out of its row
+  for (unsigned i = thread; i < per_slab; i += threads) {  // the swizzle moves nothing out of its row
     const int row = static_cast<int>((i / per_row << halvings) % cfg.tile_m >> halvings);  // within its piece
-    if (row >= arguments.a.rows) reinterpret_cast<uint4*>(storage)[i] = {};
+    if (row < arguments.a.rows) continue;
+    TILEWRIGHT_UNROLL
+    for (int slab = 0; slab < slabs; ++slab) reinterpret_cast<uint4*>(storage)[i + slab * per_slab] = {};
   }
   arch::fence_proxy_async();             // wgmma reads these zeros through the async proxy,
   arch::named_barrier_sync(1, threads);  // and other warps wrote most of them
