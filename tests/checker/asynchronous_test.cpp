@@ -299,7 +299,8 @@ __global__ void refill_peer(bool mended, uint32_t* out) {
   } else {
     *out = *shared_as<uint32_t>();  // <-
     if (mended && !mends_by_scope) fence_proxy_async();
-    mended&& mends_by_scope ? mbarrier_arrive_remote_release(empty(), 0) : mbarrier_arrive_remote(empty(), 0);
+    const bool releases = mended && mends_by_scope;
+    releases ? mbarrier_arrive_remote_release(empty(), 0) : mbarrier_arrive_remote(empty(), 0);
     mbarrier_arrive_expect_tx(full(), 4);
     mbarrier_wait(full(), 0);
   }

@@ -84,6 +84,14 @@ class FragmentEpilogue {
     return by_row_and_column(Tile::partition(tile, warp_ * 32 + lane));
   }
 
+  TILEWRIGHT_DEVICE auto in_place(Sums& sums, const Work& work, int lane) const {
+    const auto mine = by_row_and_column(sums);
+    const auto at = coordinates(lane);
+    using Results =
+        InPlace<cfg.in_place_only(), std::remove_const_t<decltype(mine)>, std::remove_const_t<decltype(at)>>;
+    return Results(arguments_.epilogue, work, mine, at);
+  }
+
   // The first of this warp's 16 rows in patch row `m`.
   TILEWRIGHT_DEVICE int top_row(const Work& work, int m) const {
     return work.row + get<0>(coordinates(0)(2 * m, 0));
@@ -125,7 +133,7 @@ class FragmentEpilogue {
   template <class AddStagedC>
   TILEWRIGHT_DEVICE void run_in_place(Sums& sums, const Work& work, float factor, AddStagedC add_staged_c) {
     const Epilogue& e = arguments_.epilogue;
-    InPlace results(e, work, by_row_and_column(sums), coordinates(fresh_lane()));
+    auto results = in_place(sums, work, fresh_lane());
     results.scale(factor);
     if constexpr (cfg.stages_c()) {
       if (e.staged_c) add_staged_c();
@@ -140,7 +148,7 @@ class FragmentEpilogue {
   TILEWRIGHT_DEVICE void run_by_columns(Sums& sums, const Work& work, float factor) {
     const Epilogue& e = arguments_.epilogue;
     const int lane = fresh_lane();
-    InPlace(e, work, by_row_and_column(sums), coordinates(lane)).scale(factor);
+    in_place(sums, work, lane).scale(factor);
     const auto store_as = [&]<class T>(T /*type*/) {
       TILEWRIGHT_UNROLL
       for (int m = 0; m < patches_m; ++m) {

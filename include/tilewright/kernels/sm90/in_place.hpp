@@ -7,13 +7,12 @@
 namespace tilewright::gemm_detail::inline TILEWRIGHT_BACKEND {
 
 // `Sums` is registers (row, column) and `Offsets` their coordinates in the tile. Columns come in pairs.
-template <class Sums, class Offsets>
+// A `cramped` thread has registers for few loads at a time, and none for scales.
+template <bool cramped, class Sums, class Offsets>
 class InPlace {
   static constexpr int rows = decltype(size<0>(std::declval<Sums>()))::value;
   static constexpr int columns = decltype(size<1>(std::declval<Sums>()))::value;
   static constexpr int half = columns / 2;
-  // Beside more than 128 sums there are registers for few loads at a time, and none for scales.
-  static constexpr bool cramped = rows * columns > 128;
 
  public:
   TILEWRIGHT_DEVICE InPlace(const Epilogue& epilogue, const Work& work, Sums sums, Offsets offsets)

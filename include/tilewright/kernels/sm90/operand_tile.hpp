@@ -82,6 +82,7 @@ struct Piece {
 };
 
 // Calls body(piece) with the kind of Piece that serves.
+// It cannot go through with_major: nvcc does not let a lambda here call one of the host's.
 TILEWRIGHT_CALLS_EITHER_SIDE
 template <KernelConfig cfg, int rows, int bits, class Body>
 TILEWRIGHT_HOST_DEVICE void with_piece(const Operand& operand, Body body) {
