@@ -11,8 +11,8 @@
 namespace tilewright::gemm_detail {
 
 TILEWRIGHT_DEVICE void follow_earlier_kernel() {
-  arch::grid_dependency_wait();  // it may still write what this one reads, or use what this one writes
   arch::launch_dependents();
+  arch::grid_dependency_wait();  // it may still write what this one reads, or use what this one writes
 }
 
 inline dim3 grid_of(std::int64_t blocks) {

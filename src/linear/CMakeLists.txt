@@ -15,7 +15,7 @@ add_library(tilewright_linear_kernels STATIC)
 target_link_libraries(tilewright_linear_kernels PRIVATE tilewright_routing)
 target_compile_definitions(tilewright_linear_kernels PRIVATE TILEWRIGHT_WITH_LINEAR_KERNELS=${has_kernels})
 tilewright_add_kernels(tilewright_linear_kernels SIMULATED 75
-  SOURCES kernels/packing.cu kernels/routing.cu kernels/tokens.cu kernels/unpacking.cu)
+  SOURCES kernels/activations.cu kernels/copy_tokens.cu kernels/packing.cu kernels/routing.cu kernels/unpacking.cu)
 if(has_kernels)
   tilewright_add_kernels(tilewright_linear_kernels ARCHITECTURES 90a SIMULATED 90a
     SOURCES kernels/activating_gemm.cu kernels/gradient_gemm.cu)

@@ -109,9 +109,10 @@ class ExpertsCall {
     for (int i = 0; i < 2; ++i) {
       LinearRequest& r = requests_[i];
       r.y = workspace.take_matrix(count(), r.columns(), p_.x.type);
-      if (const int tokens = layers_[i] ? layers_[i]->plan().partition.tile_tokens : 0; tokens > 0)
-        job.tiles[i] = {workspace.take<TokenTile>(count() / tokens + p_.experts),
-                        workspace.take<std::int32_t>(1), tokens};
+      if (layers_[i] && layers_[i]->plan().route != LinearRoute::gemm) {
+        const Partition& partition = layers_[i]->plan().partition;
+        job.tiles[i] = {workspace.take<TokenTile>(partition.token_tiles), partition.token_tiles, partition.tile_tokens};
+      }
       r.groups.offsets = job.offsets, r.groups.pairs = job.pairs, r.groups.tiles = job.tiles[i];
     }
     requests_[1].x = requests_[0].y;

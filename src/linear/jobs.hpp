@@ -57,6 +57,7 @@ struct SlotSum {
   tilewright_matrix values, weights, y;
   const std::int32_t* slots;
   int tokens, top, columns;
+  FastDivmod token_warps = 1;  // the launch sets it
 };
 
 void launch_copy_tokens(const TokenCopy& job, void* stream);

@@ -29,9 +29,7 @@ Layer::Layer(const LinearRequest& request, const tilewright_options& options, co
       {weight(), static_cast<int>(r_.m), r_.groups.experts,
        r_.x.type != TILEWRIGHT_F32 && r_.k > 0 && is_readable, may_fuse_norm, r_.batch_invariant != 0},
       device, options.kernel);
-  const bool on_mma_sync = plan_.route == LinearRoute::mma_sync;
-  fuses_norm_ = may_fuse_norm && on_mma_sync;
-  copies_x_ = r_.k > 0 && ((has_norm && !fuses_norm_) || (r_.groups.top > 0 && !on_mma_sync) ||
+  copies_x_ = r_.k > 0 && ((has_norm && !plan_.fuses_norm) || (r_.groups.top > 0 && plan_.route != LinearRoute::mma_sync) ||
                            (plan_.route != LinearRoute::gemm && !is_x_ready));
 }
 
@@ -73,7 +71,7 @@ std::string Layer::explanation() const {
   return first + fmt::format(
                      "{} blocks of {} consumer warps take {} work tiles, with {} stages of the weight in {} "
                      "bytes of shared memory.\n",
-                     p.clusters * p.splits, p.warps(), p.row_groups * p.token_tiles, plan_.shared.stages,
+                     p.clusters * p.splits, p.consumer_warps, p.tiles, plan_.shared.stages,
                      plan_.shared.bytes);
 }
 
@@ -96,15 +94,24 @@ tilewright_matrix Layer::place_x(Arena& workspace) const {
 }
 
 LinearArguments Layer::arguments(const tilewright_matrix& x) const {
-  const auto in_quads = [&](const tilewright_matrix& matrix) { return in_vectors(matrix, r_.n / 2, 4); };
+  const auto in_halves = [&](const tilewright_matrix& matrix) { return in_vectors(matrix, r_.n / 2, 8); };
   ExpertGroups groups = r_.groups;
   if (copies_x_) groups.top = 0;
-  return {.weight = weight(),
-          .partition = plan_.partition,
+  return {.partition = plan_.partition,
           .shared = plan_.shared,
+          .weight = weight(),
+          .tokens = static_cast<int>(r_.m),
+          .eps = r_.eps,
+          .inverse_k = 1 / static_cast<float>(r_.k),
+          .unit = x.type == TILEWRIGHT_BF16 && traits_of(weight().encoding).bits == 4 ? 1 << four_bit_shortfall : 1.0F,
+          .activation = r_.activation,
+          .is_prepared = r_.prepared.has_value(),
+          .bulk_copies = plan_.bulk_copies,
+          .has_vectors = r_.n % 2 == 0 && in_halves(r_.y) && in_halves(r_.residual) &&
+                         in_halves(r_.preactivation),
           .groups = groups,
           .x = x.data,
-          .gain = fuses_norm_ ? r_.norm.data : nullptr,
+          .gain = plan_.fuses_norm ? r_.norm.data : nullptr,
           .bias = r_.bias.data,
           .residual = r_.residual.data,
           .y = r_.y.data,
@@ -113,15 +120,7 @@ LinearArguments Layer::arguments(const tilewright_matrix& x) const {
           .bias_pitch = r_.bias.batch_stride,
           .residual_pitch = r_.residual.row_stride,
           .y_pitch = r_.y.row_stride,
-          .preactivation_pitch = r_.preactivation.row_stride,
-          .tokens = static_cast<int>(r_.m),
-          .eps = r_.eps,
-          .activation = r_.activation,
-          .is_prepared = r_.prepared.has_value(),
-          .bulk_copies = plan_.bulk_copies,
-          .x_stays = plan_.x_stays,
-          .has_vectors = r_.n % 2 == 0 && in_quads(r_.y) && in_quads(r_.bias) && in_quads(r_.residual) &&
-                         in_quads(r_.preactivation)};
+          .preactivation_pitch = r_.preactivation.row_stride};
 }
 
 }  // namespace tilewright::gemm_detail

@@ -29,7 +29,7 @@ class Layer {
   const tilewright_options& options_;
   const Device& device_;
   LinearPlan plan_;
-  bool fuses_norm_ = false, copies_x_ = false;
+  bool copies_x_ = false;
 };
 
 }  // namespace tilewright::gemm_detail

@@ -55,15 +55,19 @@ TILEWRIGHT_HOST_DEVICE constexpr bool is_int4(Encoding encoding) {
   return encoding >= Encoding::int4_row && encoding <= Encoding::int4_32;
 }
 
-// How much of K a warp multiplies at a time.
-TILEWRIGHT_HOST_DEVICE constexpr int panel_depth(Encoding encoding) {
-  return encoding == Encoding::row_major ? 64 : 128;
-}
+TILEWRIGHT_HOST_DEVICE constexpr bool is_fp4(Encoding encoding) { return encoding >= Encoding::mxfp4; }
+
+inline constexpr int panel_depth = 128;  // how much of K a warp multiplies at a time
+
+// In bf16, 4-bit codes are read as subnormals, and a scale times the factor that corrects them must be finite.
+// So the decoders leave the values too small by this power of two, which the epilogue makes good.
+inline constexpr int four_bit_shortfall = 24;
+inline constexpr float four_bit_scale_limit = 1 << (four_bit_shortfall - 5);  // which no f16 reaches
 
 // A panel is its elements, then its scales, then any zero points.
 struct Panel {
   TILEWRIGHT_HOST_DEVICE static constexpr int scales_at(Encoding encoding) {
-    return 2 * panel_depth(encoding) * traits_of(encoding).bits;
+    return 2 * panel_depth * traits_of(encoding).bits;
   }
   TILEWRIGHT_HOST_DEVICE static constexpr int zero_points_at(Encoding encoding) {
     return scales_at(encoding) + traits_of(encoding).scale_bytes;
@@ -86,8 +90,25 @@ struct Panel {
   }
 };
 
+// A word of e2m1 has the bits of its codes spread so that ten instructions put them all where bf16 has its sign,
+// the low end of its exponent and the high end of its mantissa.
+struct Fp4Word {
+  // Those of register `j`.
+  TILEWRIGHT_HOST_DEVICE static constexpr std::uint32_t fields(std::uint32_t word, int j) {
+    const std::uint32_t moved = j == 0   ? word
+                                : j == 1 ? word << 3
+                                : j == 2 ? (word & 0x20072007) * 0x44
+                                         : (word >> 3 & 0x09C009C0) * 0x11;
+    return moved & 0x81C081C0;
+  }
+
+  // The first bit of a code's magnitude, and its sign's bit, for the code that Panel::bit_of places at `bit`.
+  TILEWRIGHT_HOST_DEVICE static constexpr int magnitude_at(int bit) { return bit / 16 * 16 + (0x9036 >> bit % 16 & 15); }
+  TILEWRIGHT_HOST_DEVICE static constexpr int sign_at(int bit) { return bit / 16 * 16 + (0xEDCF >> bit % 16 & 15); }
+};
+
 // The scales of a panel of fp8_block. The second half's rows may straddle two blocks.
-struct alignas(16) BlockScales {
+struct alignas(16) Fp8PanelScales {
   float first_half, second_half, next_block;
   int rows_before_next_block;
 };
@@ -108,7 +129,7 @@ struct PackedWeight {
   bool zero_points;
 
   TILEWRIGHT_HOST_DEVICE constexpr int row_tiles() const { return (half + 7) / 8; }
-  TILEWRIGHT_HOST_DEVICE constexpr int panels() const { return (k - 1) / panel_depth(encoding) + 1; }
+  TILEWRIGHT_HOST_DEVICE constexpr int panels() const { return (k - 1) / panel_depth + 1; }
 
   // The weight's row that is row `r` of a row tile; -1 for padding.
   TILEWRIGHT_HOST_DEVICE constexpr int row_in(int tile, int r) const {

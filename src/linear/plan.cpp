@@ -50,30 +50,29 @@ class LinearPlanner {
     if (route == LinearRoute::gemm) return visit(LinearPlan{});
     if (!has_kernels()) return;
     const auto offer = [&](LinearPlan plan) {
-      if (!divide(plan.partition) ||
-          !(route == LinearRoute::wgmma ? lay_out_wgmma(plan) : lay_out_mma_sync(plan)))
-        return;
+      if (!divide(plan) || !lay_out(plan)) return;
       plan.microseconds = estimate(plan);
       visit(plan);
     };
-    for (int splits = 1;
-         splits <= (is_hopper_ && !traits_.batch_invariant && traits_.experts == 0 ? largest_cluster : 1);
-         splits *= 2) {
+    const bool may_split = is_hopper_ && !traits_.batch_invariant && traits_.experts == 0;
+    for (int splits = 1; splits <= (may_split ? largest_cluster : 1); ++splits) {
       if (route == LinearRoute::wgmma) {
-        if (!is_hopper_ || by_rows_ || traits_.batch_invariant) return;
-        for (int tokens = 64; tokens <= 256; tokens *= 2) {
-          for (int warps = 4; warps <= most_wgmma_warps(tokens); warps += 4)
-            offer({route, {tokens, warps, 1, splits}, {}, true});
+        if (!is_hopper_ || traits_.batch_invariant) return;
+        for (int tokens = 32; tokens <= (by_rows_ ? 128 : 256); tokens *= 2) {
+          for (int rows = 1; rows <= most_wgmma_warps(tokens); ++rows)
+            for (int d : {1, 2, 4}) offer({route, {tokens, rows, 1, splits, d}, {}, true});
         }
         continue;
       }
       const int tokens = tokens_ <= 8 ? 8 : tokens_ <= 16 ? 16 : 32;
-      // A lane of the producer copies each row of a row-major stage.
-      for (int rows = 1; rows <= (by_rows_ ? 2 : most_mma_sync_warps(tokens)); ++rows) {
+      const bool norm = traits_.may_fuse_norm && traits_.tokens <= most_normalized_tokens && splits == 1;
+      for (int rows = 1; rows <= most_mma_sync_warps(tokens); ++rows) {
         for (int k_warps = 1; rows * k_warps <= most_mma_sync_warps(tokens); ++k_warps) {
           if (traits_.batch_invariant && k_warps != invariant_k_warps()) continue;
-          offer({route, {tokens, rows, k_warps, splits}, {}, is_hopper_});
-          if (all && is_hopper_ && splits == 1) offer({route, {tokens, rows, k_warps, splits}, {}, false});
+          for (int d : {1, 2, 4}) {
+          offer({route, {tokens, rows, k_warps, splits, d * k_warps}, {}, is_hopper_, norm});
+          if (all && is_hopper_ && splits == 1) offer({route, {tokens, rows, k_warps, splits, d * k_warps}, {}, false, norm});
+          }
         }
       }
     }
@@ -90,115 +89,97 @@ class LinearPlanner {
   }
 
   int panel_bytes() const { return Panel::bytes(weight_.encoding, weight_.zero_points); }
-  static int tiles_per_cluster(const Partition& p) {
-    return divide_up(p.row_groups * p.token_tiles, p.clusters);
+  static int tiles_per_cluster(const Partition& p) { return divide_up(p.tiles, p.clusters); }
+  static int steps_per_cluster(const Partition& p, int panels) {
+    return static_cast<int>(std::min<std::int64_t>(
+        std::int64_t{tiles_per_cluster(p)} * divide_up(p.panels_per_split, panels), most_stages));
   }
-  static int steps_per_tile(const Partition& p) { return divide_up(p.panels_per_split, p.k_warps); }
 
   // Completes the partition. False if it is not legal.
-  bool divide(Partition& p) const {
+  bool divide(LinearPlan& plan) const {
+    Partition& p = plan.partition;
+    const bool is_wgmma = plan.route == LinearRoute::wgmma;
+    p.consumer_warps = is_wgmma ? divide_up(p.row_warps, 4) * 4 : p.row_warps * p.k_warps;
+    const int pieces = (by_rows_ ? 16 : 1) * p.row_warps;
+    p.weight_warps = plan.bulk_copies ? std::min(divide_up(pieces, 6), is_wgmma ? 3 : most_weight_warps) : most_weight_warps;
     p.row_groups = divide_up(weight_.row_tiles(), p.row_warps);
-    p.token_tiles = matrices_ * divide_up(tokens_, p.tile_tokens);
-    p.raster_group = std::min(p.token_tiles, divide_up(2048, p.tile_tokens));
+    p.token_tiles = traits_.experts > 0 ? most_token_tiles(traits_.tokens, traits_.experts, p.tile_tokens)
+                                        : divide_up(tokens_, p.tile_tokens);
     p.reads_once = tokens_ <= p.tile_tokens;
-    p.panels_per_split = divide_up(weight_.panels(), p.splits);
+    p.panels = weight_.panels();
+    p.panels_per_split = divide_up(p.panels, p.splits);
     const std::int64_t tiles = std::int64_t{p.row_groups} * p.token_tiles;
     const int resident = p.splits == 1 ? device_.sm_count : device_.resident_clusters[0][p.splits];
-    p.clusters = static_cast<int>(std::min<std::int64_t>(tiles, resident));
     // A cluster's barrier waits for its producers to exit, so it can take only one tile.
-    if (p.splits > 1 && (tiles > resident || (p.splits - 1) * p.panels_per_split >= weight_.panels()))
+    if (tiles >= 1 << 30 || (p.splits > 1 && (tiles > resident || (p.splits - 1) * p.panels_per_split >= p.panels)))
       return false;
-    return tiles < 1 << 30;
+    p.tiles = static_cast<int>(tiles);
+    p.clusters = std::min(p.tiles, resident);
+    p.band_width = std::min(p.token_tiles, divide_up(2048, p.tile_tokens));
+    p.band_tiles = p.band_width * p.row_groups;
+    p.last_band_width = p.band_width.rem(p.token_tiles);
+    return true;
   }
 
-  // Gives the weight's ring all that x and the accumulators leave. False if that is too little.
-  bool lay_out_rest(LinearPlan& plan) const {
+  // False if the rings would be too short.
+  bool lay_out(LinearPlan& plan) const {
     const Partition& p = plan.partition;
     SharedLayout& s = plan.shared;
-    s.weights = divide_up(s.x_stages * s.x_stage_bytes, 128) * 128;
-    const auto steps = static_cast<int>(
-        std::min<std::int64_t>(std::int64_t{tiles_per_cluster(p)} * steps_per_tile(p), most_stages));
-    s.stages = std::min(steps, (room(plan) - s.weights) / s.stage_bytes);
-    s.partials = s.weights + s.stages * s.stage_bytes;
-    s.barriers = s.partials + partial_bytes(plan);
-    s.bytes = s.barriers + 2 * barrier_bytes;
-    return s.stages >= std::min(steps, 2);
-  }
-
-  static int partial_bytes(const LinearPlan& plan) {
-    return 4 * plan.partition.k_warps * plan.shared.partial_tokens * plan.partition.partials_pitch();
-  }
-  // For x and the weight.
-  int room(const LinearPlan& plan) const { return shared_bytes_ - partial_bytes(plan) - 2 * barrier_bytes; }
-
-  bool lay_out_mma_sync(LinearPlan& plan) const {
-    const Partition& p = plan.partition;
-    SharedLayout& s = plan.shared;
-    s.partial_tokens = std::min(traits_.tokens, p.tile_tokens);
+    const bool is_wgmma = plan.route == LinearRoute::wgmma;
+    const int tokens = std::min(traits_.tokens, p.tile_tokens);
     // The 16 bytes after a row keep ldmatrix off one bank.
-    s.piece_pitch = p.k_warps * panel_bytes() / (by_rows_ ? 16 : 1) + (by_rows_ ? 16 : 0);
+    s.piece_pitch = by_rows_ ? 2 * panel_depth * p.stage_panels + 16 : p.stage_panels * panel_bytes();
     s.stage_bytes = (by_rows_ ? 16 : 1) * p.row_warps * s.piece_pitch;
+    const int warp_bytes = 64 * (is_wgmma ? wgmma_chunk_tokens : p.tile_tokens);  // of accumulators
+    const int parts = is_wgmma ? p.consumer_warps / 4 * p.tile_tokens / wgmma_chunk_tokens : p.row_warps.divisor;
+    const int received_bytes = divide_up(parts, p.splits) * (p.splits - 1) * (is_wgmma ? 4 : 1) * warp_bytes;
+    const int partial_bytes = is_wgmma ? p.consumer_warps / 4 * wgmma_chunk_bytes : p.k_warps > 1 ? p.consumer_warps * warp_bytes : 0;
+    const int room = shared_bytes_ - header_bytes - partial_bytes - (is_wgmma ? 0 : received_bytes) - 128;
 
-    // A stage of x is small enough for the MMAs to start early. But a block with many tiles keeps all of its
-    // x, in two stages, if that leaves the weight three.
-    const int rows = s.partial_tokens + (traits_.may_fuse_norm ? 1 : 0), steps = steps_per_tile(p);
-    const int step_bytes = 2 * p.k_warps * panel_depth(weight_.encoding);
-    const bool reuses_x = p.token_tiles == 1 || traits_.experts > 0;
-    int x_steps = std::clamp(shared_bytes_ / 6 / (rows * step_bytes), 1, steps);
-    const std::int64_t kept_bytes = 2 * rows * (std::int64_t{divide_up(steps, 2)} * step_bytes + 16);
-    if (tiles_per_cluster(p) > 1 && reuses_x && kept_bytes + 3 * s.stage_bytes <= room(plan))
-      x_steps = std::max(x_steps, divide_up(steps, 2));
-    s.x_panels = x_steps * p.k_warps;
-    s.x_pitch = x_steps * step_bytes + 16;
-    s.x_stage_bytes = rows * s.x_pitch;
-    s.x_stages = x_steps < steps ? 2 : 1;
-    plan.x_stays = reuses_x && 2 * x_steps >= steps;
-    return lay_out_rest(plan);
+    int x_bytes = 0;
+    if (plan.fuses_norm) {
+      s.x_pitch = 2 * panel_depth * p.panels + 16;
+      x_bytes = (tokens + 1) * s.x_pitch;
+    } else {
+      const int depth = is_wgmma ? wgmma_token_depth(p.tile_tokens) : panel_depth * p.stage_panels;
+      s.x_pitch = 2 * depth + 16;
+      s.x_stage_bytes = is_wgmma ? 2 * depth * p.tile_tokens : tokens * s.x_pitch;
+      // Both rings cover the same part of K, unless x would then take more than hides L2's latency.
+      const int even = room / (s.x_stage_bytes + s.stage_bytes * depth / (panel_depth * p.stage_panels));
+      const int enough = std::max(p.tile_tokens == 256 ? 5 : 3, x_ring_bytes_ / s.x_stage_bytes);
+      s.x_stages = std::min(std::clamp(even, 2, enough), depth < panel_depth ? most_stages : steps_per_cluster(p, depth / panel_depth));
+      x_bytes = s.x_stages * s.x_stage_bytes;
+    }
+    const int steps = steps_per_cluster(p, p.stage_panels);
+    s.weights = header_bytes + divide_up(x_bytes, 128) * 128;
+    s.stages = std::min(steps, (room - x_bytes) / s.stage_bytes);
+    if (s.stages < std::min(steps, 2)) return false;
+    s.stages_in_flight = std::min(std::max(2, (flight_bytes_ + s.stage_bytes / 2) / s.stage_bytes), s.stages);
+    s.prefetched_stages = divide_up(prefetch_bytes_, s.stage_bytes);
+    const int rings_end = s.weights + s.stages * s.stage_bytes;
+    s.received = is_wgmma ? header_bytes : rings_end;
+    s.partials = std::max(rings_end, s.received + received_bytes);
+    s.bytes = std::max(s.partials + partial_bytes, least_bytes_);
+    return s.bytes <= shared_bytes_;
   }
 
-  // A stage of x covers half as much of K as one of the weight.
-  bool lay_out_wgmma(LinearPlan& plan) const {
-    SharedLayout& s = plan.shared;
-    s.partial_tokens = wgmma_staged_tokens;
-    s.piece_pitch = panel_bytes();
-    s.stage_bytes = plan.partition.row_warps * s.piece_pitch;
-    s.x_stage_bytes = 128 * plan.partition.tile_tokens;
-    s.x_stages = std::clamp(room(plan) / (s.x_stage_bytes + s.stage_bytes), 4, 8);
-    return lay_out_rest(plan);
-  }
-
-  // From the published rates of an H100's SM and the kernels' instruction counts. It only has to rank
-  // launches.
   double estimate(const LinearPlan& plan) const {
-    constexpr double cycles_per_microsecond = 1700, sm_bytes_per_microsecond = 60e3;
-    constexpr double decoding_instructions = 18, mma_sync_cycles = 6.4, least_fragment_cycles = 40;
     const Partition& p = plan.partition;
-    const int depth = panel_depth(weight_.encoding), tokens = std::min(tokens_, p.tile_tokens);
-    const double tiles = tiles_per_cluster(p);
-
-    const double dram = 1.0 * matrices_ * weight_.row_tiles() * weight_.panels() * panel_bytes() /
+    const int tokens = std::min(tokens_, p.tile_tokens);
+    const double tiles = tiles_per_cluster(p), panels = tiles * p.panels_per_split;
+    const double dram = 1.0 * matrices_ * weight_.row_tiles() * p.panels * panel_bytes() /
                         device_.memory_bytes_per_microsecond;
-    const double x_bytes = 2.0 * tokens * depth * (plan.x_stays ? std::ceil(tiles / p.row_groups) : tiles);
-    const double loads =
-        p.panels_per_split * (tiles * p.row_warps * panel_bytes() + x_bytes) / sm_bytes_per_microsecond;
-    // The cycles of one of the SM's four schedulers for a fragment: its instructions, its MMAs, or shared
-    // memory.
-    const double decoding = by_rows_ ? 1 : decoding_instructions;
-    const double fragment =
-        plan.route == LinearRoute::wgmma
-            ? std::max(p.tile_tokens / 2.0, decoding) + (p.row_warps == 4 ? decoding : 0)
-            : std::max({decoding + p.tile_tokens / 4.0, mma_sync_cycles * p.tile_tokens / 8,
-                        1.0 * p.tile_tokens + traits_of(weight_.encoding).bits});
-    const double arithmetic = tiles * steps_per_tile(p) * (depth / 16.0) *
-                              std::max(divide_up(p.warps(), 4) * fragment, least_fragment_cycles) /
-                              cycles_per_microsecond;
-    const double epilogue = tiles * divide_up(tokens, plan.shared.partial_tokens) *
-                            ((p.splits > 1 ? 0.8 : 0.3) + 0.005 * p.k_warps * p.splits);
-    // The three overlap, but not at a launch's two ends, nor with a short ring.
+    const double loads = panels * (p.row_warps * panel_bytes() + 256.0 * tokens) / 55e3;
+    const int warps = divide_up(p.consumer_warps, 4);
+    const double fragment = plan.route == LinearRoute::wgmma ? std::max(p.tile_tokens / 2.0, 20 + p.tile_tokens / 4.0)
+                                                             : 14 + 0.8 * p.tile_tokens;
+    const double arithmetic = tiles * divide_up(p.panels_per_split, p.k_warps) * 8 * (warps * fragment + 16) / 1800;
     const double longest = std::max({dram, loads, arithmetic});
-    return longest + (dram + loads + arithmetic - longest) * (plan.shared.stages < 3 ? 0.4 : 0.2) + epilogue;
+    return 1.5 + longest + (dram + loads + arithmetic - longest) * 0.15 + (p.splits > 1 ? 0.5 : 0);
   }
 
+  static constexpr int header_bytes = sizeof(SharedHeader);
+  int flight_bytes_ = 48 * 1024, prefetch_bytes_ = 96 * 1024, x_ring_bytes_ = 64 * 1024, least_bytes_ = 0;
   const LinearTraits& traits_;
   const PackedWeight& weight_;
   const Device& device_;
@@ -244,8 +225,8 @@ std::string name_of(const LinearPlan& plan) {
   const Partition& p = plan.partition;
   return fmt::format("{},{},tokens={},rows={},k_warps={},split_k={}",
                      plan.route == LinearRoute::wgmma ? "wgmma" : "mma_sync",
-                     plan.bulk_copies ? "bulk" : "cp_async", p.tile_tokens, 16 * p.row_warps, p.k_warps,
-                     p.splits);
+                     plan.bulk_copies ? "bulk" : "cp_async", p.tile_tokens, 16 * p.row_warps.divisor, p.k_warps,
+                     p.splits.divisor);
 }
 
 }  // namespace tilewright::gemm_detail

@@ -28,7 +28,7 @@ struct LinearPlan {
   LinearRoute route = LinearRoute::gemm;
   Partition partition{};
   SharedLayout shared{};
-  bool bulk_copies = false, x_stays = false;
+  bool bulk_copies = false, fuses_norm = false;
   double microseconds = 0;
 };
 

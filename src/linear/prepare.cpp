@@ -229,7 +229,7 @@ class WeightPreparation {
     if (is_dense() || faults.elements != 0)
       layer.elements->refuse("it holds NaN, or a value that is too large to quantize");
     (faults.scales != 0 ? layer.scales : layer.row_scales)
-        ->refuse("it gives a scale that is NaN or infinite");
+        ->refuse("it gives a scale that is NaN or infinite, or 2^19 or more for a group of 4-bit elements");
   }
 
   tilewright_weight_source source_;

@@ -1,112 +1,100 @@
 // The linear kernel for few tokens, which memory bounds. The weight is mma.sync's A operand, and the tokens
-// lie along its N. Each consumer warp multiplies one panel of every stage, into one row tile's accumulators.
+// lie along its N. Each consumer warp multiplies some panels of every stage, into one row tile's accumulators.
 #pragma once
 
 #include <tilewright/arch/sm80/mma.hpp>
 #include <tilewright/gemm/arguments.hpp>
 
-#include "linear/kernels/token_stages.hpp"
+#include "linear/kernels/decoders.hpp"
+#include "linear/kernels/direct_epilogue.hpp"
+#include "linear/kernels/fused_norm.hpp"
+#include "linear/kernels/token_producer.hpp"
 #include "linear/kernels/weight_producer.hpp"
 
 namespace tilewright::gemm_detail {
 
-inline constexpr int mma_sync_producer_warps = 4;
-using MmaSyncProducer = WeightProducer<mma_sync_producer_warps>;
-
 template <class P, int tile_tokens>
 class MmaSyncLinear {
   static constexpr int fragments = tile_tokens / 8;
+  static constexpr bool may_normalize = P::is_bf16 && tile_tokens == 8;
   static constexpr bool loads_early = tile_tokens < 32;  // the epilogue's operands, if they have registers
   using Accumulators = float[4 * fragments];
+  using TokenRows = std::uint32_t[fragments];  // a lane's for ldmatrix, where missing tokens repeat the last
 
  public:
-  TILEWRIGHT_DEVICE MmaSyncLinear(const LinearArguments& a, std::uint8_t* shared, int warp, int lane)
-      : a_(a),
-        shared_(shared),
-        x_(a, shared, warp, lane),
-        ring_(MmaSyncProducer::ring_of(a, shared)),
-        row_warp_(warp % a.partition.row_warps),
-        k_warp_(warp / a.partition.row_warps),
-        lane_(lane) {}
+  TILEWRIGHT_DEVICE MmaSyncLinear(const LinearArguments& a, int warp, int lane)
+      : a_(a), weights_(Ring::of_weight(a)), tokens_(Ring::of_tokens(a)), lane_(lane) {
+    k_warp_ = a.partition.row_warps.divmod(row_warp_, warp);
+  }
 
   TILEWRIGHT_DEVICE void consume() {
-    const PanelRange range = panels_of_block(a_);
-    int held = -1;  // the first token of the x that was loaded last
-    for_each_tile(a_, [&](const LinearTile& tile, bool is_first) {
-      LinearEpilogue<P, true> epilogue(a_, shared_, tile);
+    const FusedNorm<P> norm(a_);
+    float2 factors{1, 1};
+    if constexpr (TILEWRIGHT_HAS_SM90) {
+      if (a_.partition.splits > 1) arch::cluster_arrive_relaxed();  // this block has started
+    }
+    if (normalizes()) norm.prefetch();
+    for_each_tile(a_, [&](const LinearTile& tile, bool is_first) TILEWRIGHT_INLINED {
+      DirectEpilogue<P, fragments> epilogue(a_, tile, row_warp_, k_warp_);
+      TokenRows rows;
+      TILEWRIGHT_UNROLL
+      for (int f = 0; f < fragments; ++f) {
+        rows[f] = arch::shared_address(shared_at(sizeof(SharedHeader))) + lane_ / 8 * 16 +
+                  min(8 * f + static_cast<int>(lane_ % 8), tile.tokens - 1) * a_.shared.x_pitch;
+        arch::hold_register(rows[f]);
+      }
       if (is_first) {
         epilogue.prefetch();
         arch::grid_dependency_wait();  // the kernel before may still write x, or use y
+        if (normalizes()) norm.start_copies();
       }
-      const bool loads_x = held != tile.token || !a_.x_stays;
-      held = tile.token;
-      if (loads_x) x_.start_copies(tile, 0);
       if (loads_early) epilogue.load_operands();
-
-      Accumulators acc = {};
-      TILEWRIGHT_NO_UNROLL
-      for (int stage = 0, done = 0; done < range.count; ++stage, done += a_.shared.x_panels) {
-        if (loads_x) x_.wait(tile, stage);
-        with_encoding<Encoding::row_major>(a_.weight.encoding, [&]<Encoding encoding>() {
-          accumulate<encoding>(acc, tile, x_.buffer(stage),
-                               {range.first + done, min(a_.shared.x_panels, range.count - done)});
-        });
+      if (is_first && normalizes()) {
+        norm.apply_gain();
+        if (k_warp_ == 0) factors = norm.factors();
       }
+      Accumulators acc = {};
+      with_decoder<P>(a_.weight, [&]<class Decoder>() TILEWRIGHT_INLINED { accumulate<Decoder>(acc, tile, rows); });
       if (!loads_early) epilogue.load_operands();
-      epilogue.template stage<fragments>(acc, 0, row_warp_, k_warp_);
-      epilogue.finish(0);
+      epilogue.finish(acc, factors, is_first);
     });
   }
 
  private:
-  // Multiplies the panels that one stage of x covers.
-  template <Encoding encoding>
-  TILEWRIGHT_DEVICE void accumulate(Accumulators& acc, const LinearTile& tile, const std::uint8_t* x,
-                                    PanelRange panels) {
-    arch::hold_register(lane_);  // keeps ptxas from hoisting every encoding's addresses, which would spill
-    constexpr int depth = panel_depth(encoding);
-    constexpr bool by_rows = encoding == Encoding::row_major;
-    const std::uint8_t* const mine = shared_ + a_.shared.weights +
-                                     (by_rows ? 16 : 1) * row_warp_ * a_.shared.piece_pitch +
-                                     k_warp_ * (by_rows ? 2 * depth : a_.weight.panel_bytes);
-    std::uint32_t tokens[fragments];  // this lane's rows for ldmatrix; missing tokens repeat the last
-    TILEWRIGHT_UNROLL
-    for (int f = 0; f < fragments; ++f)
-      tokens[f] = arch::shared_address(x) + min(8 * f + lane_ % 8, tile.tokens - 1) * a_.shared.x_pitch +
-                  lane_ / 8 * 16;
-    const int own_panels = row_warp_ < tile.row_tiles ? panels.count : 0;
+  TILEWRIGHT_DEVICE bool normalizes() const { return may_normalize && a_.shared.x_stages == 0; }
 
+  template <class Decoder>
+  TILEWRIGHT_DEVICE void accumulate(Accumulators& acc, const LinearTile& tile, const TokenRows& rows) {
+    arch::hold_register(lane_);  // keeps ptxas from hoisting every decoder's addresses, which would spill
+    const Partition& p = a_.partition;
+    const PanelRange range = panels_of_block(a_);
+    const int own_panels = row_warp_ < tile.row_tiles ? range.count : 0;
+    const Decoder decoder(a_, row_warp_, lane_);
     TILEWRIGHT_NO_UNROLL
-    for (int panel = k_warp_; panel - k_warp_ < panels.count; panel += a_.partition.k_warps) {
-      const int slot = ring_.wait_full();
-      const std::uint8_t* const stored = mine + slot * a_.shared.stage_bytes;
-      if (panel < own_panels) {
-        const int offset = 2 * depth * panel;
-        if constexpr (by_rows) {  // past the end of K, x holds zeros
-          const RowDecoder decoder{arch::shared_address(stored), arch::shared_address(x) + offset,
-                                   a_.shared.piece_pitch, a_.weight.k - (panels.first + panel) * depth,
-                                   lane_};
-          multiply<depth>(acc, decoder, tokens, offset);
-        } else {
-          multiply<depth>(acc, PanelDecoder<P, encoding>(a_.weight, stored, lane_), tokens, offset);
-        }
-      }
-      ring_.release(slot, lane_);
+    for (int first = 0; first < range.count; first += p.stage_panels) {
+      const int slot = weights_.wait_full(), x_slot = normalizes() ? 0 : tokens_.wait_full();
+      const int x = normalizes() ? 2 * panel_depth * first : x_slot * a_.shared.x_stage_bytes;
+      const int count = min(p.stage_panels, own_panels - first);
+      TILEWRIGHT_NO_UNROLL
+      for (int i = k_warp_; i < count; i += p.k_warps)
+        multiply(acc, decoder.panel(slot, i, range.first + first + i), rows, x + 2 * panel_depth * i);
+      weights_.release(slot, lane_);
+      if (!normalizes()) tokens_.release(x_slot, lane_);
     }
   }
 
-  template <int depth, class Decoder>
-  TILEWRIGHT_DEVICE static void multiply(Accumulators& acc, const Decoder& decoder,
-                                         const std::uint32_t (&tokens)[fragments], int offset) {
+  template <class Panel>
+  TILEWRIGHT_DEVICE static void multiply(Accumulators& acc, const Panel& panel,
+                                         const TokenRows& rows, int offset) {
     TILEWRIGHT_UNROLL
-    for (int part = 0; part < depth / 64; ++part) {
+    for (int part = 0; part < 2; ++part) {
       Fragments a;
-      decoder.decode(part, a);
+      panel.decode(part, a);
       TILEWRIGHT_UNROLL
       for (int i = 0; i < 2 * fragments; ++i) {
         const int f = i % fragments, step = i / fragments * 2;
         std::uint32_t b[4];  // of two steps
-        arch::ldmatrix<4>(b, tokens[f] + offset + 128 * part + 32 * step);
+        arch::ldmatrix<4>(b, rows[f] + offset + 128 * part + 32 * step);
         TILEWRIGHT_UNROLL
         for (int s = 0; s < 2; ++s) {
           arch::mma_sync<arch::MmaType::f32, P::mma_type, P::mma_type, 16, 8, 16>(acc + 4 * f, a[step + s],
@@ -117,23 +105,26 @@ class MmaSyncLinear {
   }
 
   const LinearArguments& a_;
-  std::uint8_t* shared_;
-  TokenStages<P> x_;
-  Ring ring_;
-  int row_warp_, k_warp_, lane_;
+  Ring weights_, tokens_;
+  int row_warp_ = 0, k_warp_;
+  std::uint32_t lane_;
 };
 
 template <tilewright_type type, int tile_tokens>
-__global__ void __launch_bounds__(32 * (most_mma_sync_warps(tile_tokens) + mma_sync_producer_warps), 1)
+__global__ void __launch_bounds__(32 * (most_mma_sync_warps(tile_tokens) + most_weight_warps) + token_threads, 1)
     linear_mma_sync(const __grid_constant__ LinearArguments a) {
-  std::uint8_t* const shared = arch::dynamic_shared_memory();
   const int warp = __shfl_sync(0xFFFFFFFF, static_cast<int>(threadIdx.x / 32), 0);
   const int lane = static_cast<int>(threadIdx.x % 32);
-  if (warp == 0) MmaSyncProducer::init_barriers(a, shared, lane);
-  __syncthreads();
   arch::launch_dependents();
-  if (warp >= a.partition.warps()) return MmaSyncProducer(a, shared, warp - a.partition.warps(), lane).run();
-  MmaSyncLinear<Pairs<type>, tile_tokens>(a, shared, warp, lane).consume();
+  init_shared_memory(a, warp, token_threads, a.partition.row_warps);
+  __syncthreads();
+  const int producer = warp - a.partition.consumer_warps;
+  if (producer < 0) return MmaSyncLinear<Pairs<type>, tile_tokens>(a, warp, lane).consume();
+  if (producer >= a.partition.weight_warps) return stream_tokens(a, 32 * (producer - a.partition.weight_warps) + lane);
+  if (!a.bulk_copies) return WeightProducer<false>(a, producer).run();
+  if constexpr (TILEWRIGHT_HAS_SM90) {
+    if (arch::elect_one()) WeightProducer<true>(a, producer).run();
+  }
 }
 
 template <tilewright_type type>
@@ -142,7 +133,8 @@ void launch_linear_mma_sync(const LinearArguments& a, void* stream) {
   const auto kernel = tokens == 8    ? linear_mma_sync<type, 8>
                       : tokens == 16 ? linear_mma_sync<type, 16>
                                      : linear_mma_sync<type, 32>;
-  const LaunchStatus status = launch(kernel, launch_config_of(a, mma_sync_producer_warps, stream), a);
+  const int producers = a.partition.weight_warps + (a.gain == nullptr ? mma_sync_token_warps : 0);
+  const LaunchStatus status = launch(kernel, launch_config_of(a, producers, stream), a);
   if (!status) throw_launch_failure(status.message());
 }
 

@@ -41,7 +41,7 @@ class StoredRow {
 
   TILEWRIGHT_DEVICE std::uint8_t scale_code(int position) const {
     const std::uint8_t code = tensor_of<std::uint8_t>(layer().scales)(row_, position / job_.group_size, 0);
-    if (!isfinite(scale_value(code, layer().scales.type))) job_.faults[number_].scales = 1;
+    if (!(fabsf(scale_value(code, layer().scales.type)) < four_bit_scale_limit)) job_.faults[number_].scales = 1;
     return code;
   }
 
@@ -51,7 +51,7 @@ class StoredRow {
     const float value = scales.type == TILEWRIGHT_UE8M0
                             ? scale_value(tensor_of<std::uint8_t>(scales)(row, group, 0), scales.type)
                             : rounded_to(rounding, load_float(scales, row, group));
-    if (!isfinite(value)) job_.faults[number_].scales = 1;
+    if (!(fabsf(value) < (is_int4(job_.weight.encoding) ? four_bit_scale_limit : INFINITY))) job_.faults[number_].scales = 1;
     return value;
   }
 
@@ -90,8 +90,10 @@ TILEWRIGHT_DEVICE std::uint32_t word_from(const WeightPacking& job, int tile, in
     const StoredRow stored(job, row);
     for (int i = 0; i < 16 / bits; ++i) {
       const int within = k + i / 2 * 8 + i % 2;
-      if (first + within < job.weight.k)
-        word |= stored.element(first + within) << Panel::bit_of(bits, r + 8 * half, within) % 32;
+      if (first + within >= job.weight.k) continue;
+      const std::uint32_t code = stored.element(first + within);
+      const int bit = Panel::bit_of(bits, r + 8 * half, within) % 32;
+      word |= is_fp4(job.weight.encoding) ? (code & 7) << Fp4Word::magnitude_at(bit) | code >> 3 << Fp4Word::sign_at(bit) : code << bit;
     }
   }
   return word;
@@ -103,7 +105,7 @@ TILEWRIGHT_DEVICE void pack_block_scales(const WeightPacking& job, int tile, int
     return row < weight.n ? StoredRow(job, row).scale(first, 7, TILEWRIGHT_F32) : 0;
   };
   const int second = weight.half + 8 * tile, left = 128 - second % 128;
-  *static_cast<BlockScales*>(target) = {scale(8 * tile), scale(second), scale(second + left), left};
+  *static_cast<Fp8PanelScales*>(target) = {scale(8 * tile), scale(second), scale(second + left), left};
 }
 
 // A block makes one panel. Padding is zero.

@@ -4,12 +4,17 @@
 #include <tilewright/arch/math.hpp>
 #include <tilewright/arch/mma_type.hpp>
 #include <tilewright/arch/sm80/bf16x2.hpp>
+#include <tilewright/gemm/elements.hpp>
 #include <tilewright/gemm/mainloop/dequantizer.hpp>
 #include <tilewright/numeric/types.hpp>
 
 namespace tilewright::gemm_detail {
 
-template <tilewright_type type>
+// `count` words that one instruction loads.
+template <int count>
+using Words = Vector<std::uint32_t, count>;
+
+template <std::int32_t type>
 struct Pairs {
   static constexpr bool is_bf16 = type == TILEWRIGHT_BF16;
   using Element = std::conditional_t<is_bf16, bfloat16_t, half_t>;

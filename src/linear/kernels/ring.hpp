@@ -2,24 +2,17 @@
 // class.
 #pragma once
 
-#include <tilewright/arch/sm90/mbarrier.hpp>
-#include <tilewright/arch/thread.hpp>
-
-#include "linear/arguments.hpp"
+#include "linear/kernels/shared_memory.hpp"
 
 namespace tilewright::gemm_detail {
 
 class Ring {
  public:
-  TILEWRIGHT_DEVICE Ring(const std::uint8_t* barriers, int stages)
-      : barriers_(arch::shared_address(barriers)), stages_(stages) {}
-
-  // By the first warp of the block, before a barrier.
-  TILEWRIGHT_DEVICE void init(int lane, int fillers, int reading_warps) const {
-    if (lane >= stages_) return;
-    arch::mbarrier_init(full(lane), fillers);
-    arch::mbarrier_init(empty(lane), reading_warps);
-    if constexpr (TILEWRIGHT_HAS_SM90) arch::fence_mbarrier_init();
+  TILEWRIGHT_DEVICE static Ring of_weight(const LinearArguments& a) {
+    return {sum_barrier + 1, a.shared.stages};
+  }
+  TILEWRIGHT_DEVICE static Ring of_tokens(const LinearArguments& a) {
+    return {sum_barrier + 1 + 2 * a.shared.stages, a.shared.x_stages};
   }
 
   TILEWRIGHT_DEVICE std::uint32_t full(int slot) const { return barriers_ + 16 * slot; }
@@ -40,6 +33,9 @@ class Ring {
   }
 
  private:
+  TILEWRIGHT_DEVICE Ring(int first_barrier, int stages)
+      : barriers_(barrier_at(first_barrier)), stages_(stages) {}
+
   TILEWRIGHT_DEVICE std::uint32_t empty(int slot) const { return full(slot) + 8; }
 
   TILEWRIGHT_DEVICE int advance() {

@@ -16,7 +16,7 @@ class PairRange {
  public:
   TILEWRIGHT_DEVICE PairRange(const Routing& job, int (&counts)[job_warps][most_bins])
       : job_(job), counts_(counts[threadIdx.x / 32]), lane_(static_cast<int>(threadIdx.x % 32)) {
-    const std::int64_t length = (job.count - 1) / (32 * job_warps * std::int64_t{gridDim.x}) * 32 + 32;
+    const std::int64_t length = max(job.count - 1, 0) / (32 * job_warps * gridDim.x) * 32 + 32;
     first_ = static_cast<int>(min(job_thread() / 32 * length, std::int64_t{job.count}));
     end_ = static_cast<int>(min(first_ + length, std::int64_t{job.count}));
     for (int bin = lane_; bin <= job.experts; bin += 32) counts_[bin] = 0;
@@ -116,55 +116,64 @@ __global__ void sort_pairs(const __grid_constant__ Routing job) {
   if (blockIdx.x != 0) return;
   for (int expert = thread; expert < job.experts; expert += job_threads)
     job.offsets[expert] = starts[expert + 1];
-  if (warp >= 2 || job.tiles[warp].list == nullptr) return;
-  const TokenTiles& tiles = job.tiles[warp];
+  if (warp < job_warps - 2) return;  // with few pairs, the last warps have been idle
+  const TokenTiles& tiles = job.tiles[job_warps - 1 - warp];
+  if (tiles.list == nullptr) return;
   const int count = scan(
-      job.experts, [&](int expert) { return (totals[expert] + tiles.tokens - 1) / tiles.tokens; },
+      job.experts, [&](int expert) { return tiles.tokens.div(totals[expert] + tiles.tokens - 1); },
       [&](int expert, int tile) {
         for (int done = 0; done < totals[expert]; done += tiles.tokens)
-          tiles.list[tile++] = {expert, starts[expert] + done, min(tiles.tokens, totals[expert] - done)};
+          tiles.list[tile++] = {expert, starts[expert] + done, min(tiles.tokens.divisor, totals[expert] - done)};
       });
-  if (thread % 32 == 0) *tiles.count = count;
+  for (int tile = count + thread % 32; tile < tiles.length; tile += 32) tiles.list[tile] = {};
 }
 
-// A thread takes `width` columns of one token, and adds its slots in the order of its choices.
+// A thread takes `width` columns of one token, and adds its slots in the order of its choices. A warp stays
+// within one token, and each lane loads one choice for all.
 template <class T, int width>
 __global__ void sum_slots(const __grid_constant__ SlotSum job) {
-  follow_earlier_kernel();
   using Group = Vector<T, width>;
-  const int groups = job.columns / width;
-  if (job_thread() >= std::int64_t{job.tokens} * groups) return;
-  const auto token = static_cast<int>(job_thread() / groups),
-             column = static_cast<int>(job_thread() % groups) * width;
+  const auto warp = static_cast<int>(job_thread() / 32), lane = static_cast<int>(threadIdx.x % 32);
+  const int token = job.token_warps.div(warp), column = (job.token_warps.rem(warp) * 32 + lane) * width;
+  follow_earlier_kernel();
+  if (token >= job.tokens) return;
   float sums[width] = {};
-  constexpr int together = 4;  // loads that are in flight
+  constexpr int together = 8;  // loads that are in flight
   for (int first = 0; first < job.top; first += together) {
+    int own_slot = -1;
+    float own_weight = 1;
+    if (lane < min(together, job.top - first)) {
+      own_slot = job.slots[token * job.top + first + lane];
+      if (job.weights.data != nullptr) own_weight = load_float(job.weights, token, first + lane);
+    }
+    if (own_slot < 0 || own_slot >= job.tokens * job.top) own_slot = -1, own_weight = 0;
     Group values[together] = {};
-    float weights[together] = {};
     TILEWRIGHT_UNROLL
     for (int i = 0; i < together; ++i) {
-      const int slot = first + i < job.top ? job.slots[token * job.top + first + i] : -1;
-      if (slot < 0 || slot >= job.tokens * job.top) continue;
-      values[i] = *reinterpret_cast<const Group*>(&tensor_of<T>(job.values)(slot, column, 0));
-      weights[i] = job.weights.data != nullptr ? load_float(job.weights, token, first + i) : 1;
+      const int slot = __shfl_sync(0xFFFFFFFF, own_slot, i);
+      if (slot >= 0 && column < job.columns)
+        values[i] = *reinterpret_cast<const Group*>(&tensor_of<T>(job.values)(slot, column, 0));
     }
     TILEWRIGHT_UNROLL
-    for (int i = 0; i < together * width; ++i)
-      sums[i % width] = __fmaf_rn(weights[i / width], values[i / width].at[i % width], sums[i % width]);
+    for (int i = 0; i < together; ++i) {
+      const float weight = __shfl_sync(0xFFFFFFFF, own_weight, i);
+      TILEWRIGHT_UNROLL
+      for (int j = 0; j < width; ++j) sums[j] = __fmaf_rn(weight, values[i].at[j], sums[j]);
+    }
   }
   Group result;
   TILEWRIGHT_UNROLL
   for (int i = 0; i < width; ++i) result.at[i] = T(sums[i]);
-  *reinterpret_cast<Group*>(&tensor_of<T>(job.y)(token, column, 0)) = result;
+  if (column < job.columns) *reinterpret_cast<Group*>(&tensor_of<T>(job.y)(token, column, 0)) = result;
 }
 
 template <class T>
-void launch_sum_of(const SlotSum& job, void* stream) {
+void launch_sum_of(SlotSum job, void* stream) {
   constexpr int width = 16 / sizeof(T);
   const bool in_vectors = holds_vectors(job.values, job.columns, sizeof(T), width) &&
                           holds_vectors(job.y, job.columns, sizeof(T), width);
-  launch_job(in_vectors ? sum_slots<T, width> : sum_slots<T, 1>, job,
-             std::int64_t{job.tokens} * job.columns / (in_vectors ? width : 1), stream);
+  job.token_warps = (job.columns - 1) / (in_vectors ? 32 * width : 32) + 1;
+  launch_job(in_vectors ? sum_slots<T, width> : sum_slots<T, 1>, job, std::int64_t{32} * job.tokens * job.token_warps, stream);
 }
 
 }  // namespace

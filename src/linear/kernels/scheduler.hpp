@@ -21,42 +21,37 @@ struct PanelRange {
 
 TILEWRIGHT_DEVICE PanelRange panels_of_block(const LinearArguments& a) {
   const int first = static_cast<int>(blockIdx.x) * a.partition.panels_per_split;
-  return {first, min(a.partition.panels_per_split, a.weight.panels() - first)};
+  return {first, min(a.partition.panels_per_split, a.partition.panels - first)};
 }
 
 // Calls body(tile, is_first). In a dense layer token tiles vary fastest, so that the clusters which share
-// rows of the weight run together. With experts the row groups do, and a block whose x stays takes
-// neighbouring tiles.
+// rows of the weight run together. With experts the row groups do, and their list is read one tile ahead.
 template <class Body>
 TILEWRIGHT_DEVICE void for_each_tile(const LinearArguments& a, Body body) {
   const Partition& p = a.partition;
   const bool has_experts = a.groups.experts > 0;
-  int first = static_cast<int>(blockIdx.y), end = p.row_groups * p.token_tiles, step = p.clusters;
+  const int first = static_cast<int>(blockIdx.y);
+  TokenTile next{0, 0, a.tokens};
   if (has_experts) {
     arch::grid_dependency_wait();  // the kernel before may still be listing the tiles
-    end = p.row_groups * *a.groups.tiles.count;
-    if (a.x_stays) {
-      const int share = end / p.clusters, rest = end % p.clusters;
-      const int mine = share + (first < rest ? 1 : 0);
-      first = first * share + min(first, rest), end = first + mine, step = 1;
-    }
+    next = a.groups.tiles.list[p.row_groups.div(first)];
   }
   TILEWRIGHT_NO_UNROLL
-  for (int number = first; number < end; number += step) {
+  for (int number = first; number < p.tiles && next.count > 0; number += p.clusters) {
     int row_group = number;
-    TokenTile tokens{0, 0, min(p.tile_tokens, a.tokens)};
+    TokenTile tokens = next;
     if (has_experts) {
-      row_group = number % p.row_groups;
-      tokens = a.groups.tiles.list[number / p.row_groups];
+      row_group = p.row_groups.rem(number);
+      if (number + p.clusters < p.tiles) next = a.groups.tiles.list[p.row_groups.div(number + p.clusters)];
     } else if (p.token_tiles > 1) {
-      const int per_group = p.raster_group * p.row_groups, left = number / per_group * p.raster_group;
-      const int width = min(p.raster_group, p.token_tiles - left), within = number % per_group;
-      row_group = within / width;
-      tokens.first = (left + within % width) * p.tile_tokens;
+      int within = 0, column = 0;
+      const int left = p.band_tiles.divmod(within, number) * p.band_width;
+      row_group = (left + p.band_width > p.token_tiles ? p.last_band_width : p.band_width).divmod(column, within);
+      tokens.first = (left + column) * p.tile_tokens;
       tokens.count = min(p.tile_tokens, a.tokens - tokens.first);
     }
     const int row_tile = row_group * p.row_warps;
-    body(LinearTile{row_tile, tokens.first, min(p.row_warps, a.weight.row_tiles() - row_tile), tokens.count,
+    body(LinearTile{row_tile, tokens.first, min(p.row_warps.divisor, a.weight.row_tiles() - row_tile), tokens.count,
                     tokens.expert},
          number == first);
   }
@@ -64,9 +59,9 @@ TILEWRIGHT_DEVICE void for_each_tile(const LinearArguments& a, Body body) {
 
 inline LaunchConfig launch_config_of(const LinearArguments& a, int other_warps, void* stream) {
   const Partition& p = a.partition;
-  return {.grid = dim3(p.splits, p.clusters),
-          .block = dim3(32 * (p.warps() + other_warps)),
-          .cluster = dim3(p.splits),
+  return {.grid = dim3(p.splits.divisor, p.clusters),
+          .block = dim3(32 * (p.consumer_warps + other_warps)),
+          .cluster = dim3(p.splits.divisor),
           .shared_bytes = static_cast<size_t>(a.shared.bytes),
           .stream = stream,
           .dependent = true};

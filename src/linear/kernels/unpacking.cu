@@ -24,7 +24,9 @@ class PackedRow {
 
   TILEWRIGHT_DEVICE std::uint32_t element(int position) const {
     const int bit = Panel::bit_of(traits_.bits, r_, position % 128);
-    return panel(position)[bit / 8] >> bit % 8 & ((1U << traits_.bits) - 1);
+    const std::uint32_t word = reinterpret_cast<const std::uint32_t*>(panel(position))[bit / 32];
+    if (!is_fp4(weight_.encoding)) return word >> bit % 32 & ((1U << traits_.bits) - 1);
+    return (word >> Fp4Word::magnitude_at(bit % 32) & 7) | (word >> Fp4Word::sign_at(bit % 32) & 1) << 3;
   }
 
   TILEWRIGHT_DEVICE std::uint32_t zero_point(int position) const {
@@ -42,7 +44,7 @@ class PackedRow {
     if (weight_.encoding == Encoding::nvfp4) return float_e4m3_t::from_bits(scale_code(position));
     if (is_int4(weight_.encoding))
       return load_float({scales(position), 0, 1, 0, weight_.type}, 0, scale_number(position));
-    const auto& block = *reinterpret_cast<const BlockScales*>(scales(position));
+    const auto& block = *reinterpret_cast<const Fp8PanelScales*>(scales(position));
     return r_ < 8                                  ? block.first_half
            : r_ - 8 < block.rows_before_next_block ? block.second_half
                                                    : block.next_block;

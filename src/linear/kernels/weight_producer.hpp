@@ -1,5 +1,4 @@
-// The warps that stream the weight into a ring in shared memory. A stage holds a panel for each consumer
-// warp.
+// The warps that stream the weight into a ring in shared memory.
 //
 // A prepared weight never changes, so its first stages are loaded while the kernel before this one still
 // runs, and DRAM stays busy from one layer to the next. That kernel may be writing a plain tensor, which is
@@ -15,99 +14,90 @@
 
 namespace tilewright::gemm_detail {
 
-// The hardware takes a warp's bulk copies one lane at a time, so several `warps` share them.
-template <int warps>
+// With `bulk` copies, one lane of each warp does all of this.
+template <bool bulk>
 class WeightProducer {
  public:
-  TILEWRIGHT_DEVICE static Ring ring_of(const LinearArguments& a, const std::uint8_t* shared) {
-    return {shared + a.shared.barriers, a.shared.stages};
-  }
-
-  TILEWRIGHT_DEVICE static void init_barriers(const LinearArguments& a, const std::uint8_t* shared,
-                                              int lane) {
-    ring_of(a, shared).init(lane, a.bulk_copies ? warps : 32 * warps, a.partition.warps());
-  }
-
   // `warp` counts the producer warps.
-  TILEWRIGHT_DEVICE WeightProducer(const LinearArguments& a, const std::uint8_t* shared, int warp, int lane)
-      : a_(a),
-        ring_(ring_of(a, shared)),
-        stages_(arch::shared_address(shared + a.shared.weights)),
-        warp_(warp),
-        lane_(lane) {}
+  TILEWRIGHT_DEVICE WeightProducer(const LinearArguments& a, int warp)
+      : a_(a), ring_(Ring::of_weight(a)), landed_(ring_), warp_(warp) {}
 
-  // A stage is made of pieces that are contiguous in global memory: those of a row tile, or of a row.
   TILEWRIGHT_DEVICE void run() {
     const PackedWeight& weight = a_.weight;
-    const bool by_rows = weight.encoding == Encoding::row_major;
     const PanelRange range = panels_of_block(a_);
-    const int panel_bytes = by_rows ? 2 * panel_depth(Encoding::row_major) : weight.panel_bytes;
-    const std::int64_t start = std::int64_t{range.first} * panel_bytes;
-    const int step_bytes = a_.partition.k_warps * panel_bytes;
-    int bytes = range.count * panel_bytes;
-    if (by_rows) bytes = min(bytes, (weight.k + 7) / 8 * 16 - range.first * panel_bytes);
+    const int panel_bytes = by_rows() ? 2 * panel_depth : weight.panel_bytes;
+    const int start = range.first * panel_bytes, step_bytes = a_.partition.stage_panels * panel_bytes;
+    int end = start + range.count * panel_bytes;
+    if (by_rows()) end = min(end, (weight.k + 7) / 8 * 16);
 
     for_each_tile(a_, [&](const LinearTile& tile, bool is_first) {
-      const int pieces = ((by_rows ? 16 : 1) * tile.row_tiles + warps - 1 - warp_) / warps;
-      const std::uint8_t* const source =
-          (by_rows ? row_of(tile) : weight.data + (tile.row_tile + piece_of(lane_)) * weight.pitch) + start +
-          tile.expert * weight.expert_pitch;
       if (is_first && !a_.is_prepared) {
-        if constexpr (TILEWRIGHT_HAS_SM90) {
-          if (lane_ < pieces) arch::bulk_prefetch(source, min(bytes, a_.shared.stages * step_bytes));
+        if constexpr (bulk) {
+          const int bytes = min(end - start, a_.shared.prefetched_stages * step_bytes);
+          for_each_piece(tile, start, [&](int, const std::uint8_t* from) { arch::bulk_prefetch(from, bytes); });
         }
         arch::grid_dependency_wait();
       }
       TILEWRIGHT_NO_UNROLL
-      for (int done = 0; done < bytes; done += step_bytes)
-        fill(source + done, pieces, min(step_bytes, bytes - done));
+      for (int at = start; at < end; at += step_bytes) fill(tile, at, min(step_bytes, end - at));
     });
-    if (a_.bulk_copies) return;
+    if constexpr (bulk) return;
     arch::cp_async_commit();
     arch::cp_async_wait<0>();  // a thread must outlive its copies
   }
 
  private:
-  // This warp's piece number `i` is lane i's.
-  TILEWRIGHT_DEVICE int piece_of(int i) const { return warp_ + warps * i; }
+  TILEWRIGHT_DEVICE bool by_rows() const { return a_.weight.encoding == Encoding::row_major; }
 
-  // This lane's row. Padding repeats the weight's first, so that the MMAs read nothing unwritten.
-  TILEWRIGHT_DEVICE const std::uint8_t* row_of(const LinearTile& tile) const {
+  // A stage is made of pieces that are contiguous in global memory: those of a row tile, or those of a row,
+  // with the first half's rows before the second's. Calls visit(offset in the stage, source) for this warp's.
+  template <class Visit>
+  TILEWRIGHT_DEVICE void for_each_piece(const LinearTile& tile, int at, Visit visit) const {
     const PackedWeight& weight = a_.weight;
-    const int row = max(0, weight.row_in(tile.row_tile + piece_of(lane_) / 16, piece_of(lane_) % 16));
-    return row < weight.half ? weight.data + row * weight.pitch
-                             : weight.second_half + (row - weight.half) * weight.pitch;
-  }
-
-  TILEWRIGHT_DEVICE void fill(const std::uint8_t* source, int pieces, int bytes) {
-    const int slot = ring_.wait_empty(), pitch = a_.shared.piece_pitch;
-    const std::uint32_t stage = stages_ + slot * a_.shared.stage_bytes;
-    if constexpr (TILEWRIGHT_HAS_SM90) {
-      if (a_.bulk_copies) {
-        const auto hint = a_.partition.reads_once ? arch::CacheHint::evict_first : arch::CacheHint::normal;
-        arch::fence_proxy_async();  // the copies will overwrite what the consumers have read
-        if (lane_ == 0) arch::mbarrier_arrive_expect_tx(ring_.full(slot), pieces * bytes);
-        __syncwarp();  // a lane left two laps behind would wait on the wrong phase
-        if (lane_ < pieces)
-          arch::bulk_load(stage + piece_of(lane_) * pitch, source, bytes, ring_.full(slot), hint);
-        return;
+    const int rows = by_rows() ? 8 : 1, first = rows * tile.row_tile, count = rows * tile.row_tiles;
+    TILEWRIGHT_NO_UNROLL
+    for (int half = 0; half < (by_rows() ? 2 : 1); ++half) {
+      // Padding repeats the last row, so that the MMAs read nothing unwritten.
+      const int last = (half == 0 ? weight.half : weight.n - weight.half) - 1, step = a_.partition.weight_warps;
+      const std::uint8_t* from = (half == 0 ? weight.data : weight.second_half) + tile.expert * weight.expert_pitch +
+                                 min(first + warp_, last) * weight.pitch + at;
+      int to = (half * 8 * a_.partition.row_warps + warp_) * a_.shared.piece_pitch;
+      TILEWRIGHT_NO_UNROLL
+      for (int row = first + warp_; row < first + count; row += step, to += step * a_.shared.piece_pitch) {
+        visit(to, from);
+        if (row + step <= last) from += step * weight.pitch;
       }
     }
-    TILEWRIGHT_NO_UNROLL
-    for (int i = 0; i < pieces; ++i) {
-      const auto* from = reinterpret_cast<const std::uint8_t*>(
-          __shfl_sync(0xFFFFFFFF, reinterpret_cast<std::uintptr_t>(source), i));
-      TILEWRIGHT_NO_UNROLL
-      for (int at = 16 * lane_; at < bytes; at += 16 * 32)
-        arch::cp_async<16>(stage + piece_of(i) * pitch + at, from + at);
+  }
+
+  TILEWRIGHT_DEVICE void fill(const LinearTile& tile, int at, int bytes) {
+    if (filled_ >= a_.shared.stages_in_flight) landed_.wait_full();
+    const int slot = ring_.wait_empty();
+    const std::uint32_t stage = arch::shared_address(shared_at(a_.shared.weights)) + slot * a_.shared.stage_bytes;
+    if constexpr (bulk) {
+      const auto hint = a_.partition.reads_once ? arch::CacheHint::evict_first : arch::CacheHint::normal;
+      if (filled_ >= a_.shared.stages) arch::fence_proxy_async();  // the copies overwrite what was read
+      int sum = 0;
+      for_each_piece(tile, at, [&](int to, const std::uint8_t* from) {
+        arch::bulk_load(stage + to, from, bytes, ring_.full(slot), hint);
+        sum += bytes;
+      });
+      arch::mbarrier_arrive_expect_tx(ring_.full(slot), sum);
+    } else {
+      const int mine = static_cast<int>(threadIdx.x % 32 * 16);
+      for_each_piece(tile, at + mine, [&](int to, const std::uint8_t* from) {
+        TILEWRIGHT_NO_UNROLL
+        for (int i = 0; i < bytes - mine; i += 32 * 16) arch::cp_async<16>(stage + to + mine + i, from + i);
+      });
+      arch::cp_async_mbarrier_arrive_noinc(ring_.full(slot));
     }
-    arch::cp_async_mbarrier_arrive_noinc(ring_.full(slot));
+    ++filled_;
   }
 
   const LinearArguments& a_;
-  Ring ring_;
-  std::uint32_t stages_;
-  int warp_, lane_;
+  Ring ring_, landed_;
+  int warp_;
+  int filled_ = 0;
 };
 
 }  // namespace tilewright::gemm_detail
