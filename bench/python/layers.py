@@ -48,7 +48,15 @@ def errors_of(work: Workload, trains: bool) -> tuple[float, float]:
     return worst_error(step_of(work.ours, operands, trains)(), wanted), theirs
 
 
-def run_row(row: dict[str, Any], device: str) -> tuple[float, bool]:
+def peak_mebibytes(step: Callable[[], object]) -> int:
+    step()  # which may compile
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    step()
+    return (torch.cuda.max_memory_allocated() - before) >> 20
+
+
+def run_row(row: dict[str, Any], device: str, with_others: bool) -> tuple[float, bool]:
     work, trains = workloads.of_row(row, device), row["family"].endswith("_train")
     torch.compiler.reset()
 
@@ -65,6 +73,9 @@ def run_row(row: dict[str, Any], device: str) -> tuple[float, bool]:
         "ours": contender(work.ours, work.for_us),
         work.peer_name: contender(work.peer(), work.for_peer),
     }
+    others = work.others() if with_others else {}
+    contenders |= {name: contender(function, work.for_peer) for name, function in others.items()}
+    peaks = [peak_mebibytes(each.replay) for each in contenders.values()] if trains and device == "cuda" else []
     operations = work.operations * (3 if trains else 1)
     times = timing.sustain(list(contenders.values()), peers.windows_for(operations, work.traffic), device)
     seconds = dict(zip(contenders, times, strict=True))
@@ -72,13 +83,17 @@ def run_row(row: dict[str, Any], device: str) -> tuple[float, bool]:
     error, theirs = errors_of(work, trains)
     floor = max(operations / peers.OPERATIONS_PER_SECOND, work.traffic / peers.BYTES_PER_SECOND)
     label = f"{row['family']} {row['model']} {row['tokens']}"
-    return peers.report_row(label, seconds, floor, error, error <= 2 * theirs), error <= 2 * theirs
+    ratio = peers.report_row(label, seconds, floor, error, error <= 2 * theirs, others)
+    if peaks:
+        print("  peak MiB:", "  ".join(f"{name} {peak}" for name, peak in zip(seconds, peaks, strict=True)))
+    return ratio, error <= 2 * theirs
 
 
 def main() -> int:
     parser = timing.parser_with_device(__doc__)
     parser.add_argument("rows", type=Path, nargs="?", default=Path(__file__).parent.parent / "layers.csv")
     parser.add_argument("--family", nargs="+", help="only these")
+    parser.add_argument("--others", action="store_true", help="also time the experts of transformers and of Liger")
     arguments = parser.parse_args()
     device = timing.chosen_device(parser, arguments)
     rows = [
@@ -91,7 +106,7 @@ def main() -> int:
     if arguments.rehearse:
         tiny = {"model": "tiny", "tokens": 6, "hidden": 128, "inner": 128, "qkv": 64, "experts": 4, "top": 2}
         rows = [tiny | {"family": family} for family in dict.fromkeys(row["family"] for row in rows)]
-    ratios, right = zip(*(run_row(row, device) for row in rows), strict=True)
+    ratios, right = zip(*(run_row(row, device, arguments.others) for row in rows), strict=True)
     peers.report_means(
         rows,
         ratios,

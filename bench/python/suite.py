@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the rows of the suite whose peer is a PyTorch operator: row- and block-scaled FP8, and grouped bf16.
+"""Times rows of the suite beside PyTorch's operators: scaled FP8, grouped bf16, and decoding by `linear`.
 
 A ratio is PyTorch's time over ours. The exit status is 1 if a result of ours is wrong.
 """
@@ -32,6 +32,10 @@ class Row(NamedTuple):
     k: int
 
     @property
+    def kind(self) -> str:
+        return self.family if self.dtype == "bf16" else self.dtype
+
+    @property
     def traffic(self) -> int:
         return (2 if self.dtype == "bf16" else 1) * self.k * (
             self.m + self.groups * self.n
@@ -55,7 +59,7 @@ def read_rows(path: Path) -> list[Row]:
             return [
                 Row(row["family"], row["dtype"], *(int(row[name]) for name in ("groups", "m", "n", "k")))
                 for row in rows
-                if row["dtype"] in (("bf16",) if row["family"] == "grouped" else ("fp8_row", "fp8_block"))
+                if row["dtype"] in (("bf16",) if row["family"] in ("grouped", "decode") else ("fp8_row", "fp8_block"))
             ]
     raise ValueError(f"{path}: no header names the columns {', '.join(Row._fields)}")
 
@@ -64,6 +68,8 @@ def make_operands(row: Row, device: str) -> Operands:
     """Both contiguous along K. Scales lie as PyTorch demands, so that both sides read the same memory."""
     a = torch.randn(row.m, row.k, dtype=torch.bfloat16, device=device)
     b = torch.randn(row.groups, row.n, row.k, dtype=torch.bfloat16, device=device).mT
+    if row.family == "decode":
+        return Operands(a, b[0], {})
     if row.family == "grouped":
         generator = torch.Generator().manual_seed(0)
         weights = 0.5 + torch.rand(row.groups, generator=generator)
@@ -78,8 +84,15 @@ def make_operands(row: Row, device: str) -> Operands:
     return Operands(narrow_a, narrow_b, {"scale_a": scale_a, "scale_b": scale_b, "scaling": scaling})
 
 
+def by_us(operands: Operands, out: torch.Tensor) -> Any:
+    a, b, options = operands
+    return tilewright.matmul(a, b, out=out, **options) if options else tilewright.linear(a, b.T)
+
+
 def by_pytorch(operands: Operands) -> torch.Tensor:
     a, b, options = operands
+    if not options:
+        return torch.mm(a, b)
     if "offsets" in options:
         return torch._grouped_mm(a, b, options["offsets"])
     return torch._scaled_mm(a, b, options["scale_a"], options["scale_b"], out_dtype=torch.bfloat16)
@@ -87,6 +100,8 @@ def by_pytorch(operands: Operands) -> torch.Tensor:
 
 def in_float64(operands: Operands) -> torch.Tensor:
     a, b, options = operands
+    if not options:
+        return torch.mm(a.double(), b.double())
     if "offsets" in options:
         parts = a.tensor_split(options["offsets"][:-1].tolist())
         return torch.cat([part.double() @ weight.double() for part, weight in zip(parts, b, strict=True)])
@@ -103,11 +118,12 @@ def run_row(row: Row, device: str) -> tuple[float | None, bool]:
     sets = [make_operands(row, device) for _ in range(count)]
     outs = [torch.empty(row.m, row.n, dtype=torch.bfloat16, device=device) for _ in sets]
     wanted = in_float64(sets[0])
-    contenders = [
-        timing.graph_of(
-            lambda i: tilewright.matmul(*sets[i][:2], out=outs[i], **sets[i].options), count, device
-        )
-    ]
+    results = outs.copy()
+
+    def call(i: int) -> None:
+        results[i] = by_us(sets[i], outs[i])
+
+    contenders = [timing.graph_of(call, count, device)]
     try:
         peer_error = timing.relative_error(by_pytorch(sets[0]), wanted)
         remark = "" if peer_error < PEER_TOLERANCE else f"PyTorch is wrong: error {peer_error:.1e}"
@@ -118,16 +134,16 @@ def run_row(row: Row, device: str) -> tuple[float | None, bool]:
 
     operations = 2 * row.m * row.n * row.k
     share = (operations / OPERATIONS_PER_SECOND[row.dtype]) / (row.traffic / BYTES_PER_SECOND)
-    outs[0].fill_(math.nan)  # so that the check is of what the timed replays wrote
+    results[0].fill_(math.nan)  # so that the check is of what the timed replays wrote
     ours, *peer = timing.sustain(
         contenders, timing.MEMORY_BOUND if share < 0.4 else timing.COMPUTE_BOUND, device
     )
-    error = timing.relative_error(outs[0], wanted)
+    error = timing.relative_error(results[0], wanted)
     right = error < OUR_TOLERANCE
     ratio = peer[0] / ours if peer else None
     shape = f"{row.m}x{row.n}x{row.k}" + (f"/{row.groups}" if row.groups > 1 else "")
     print(
-        f"{row.dtype:10} {shape:22} {ours * 1e6:9.1f} us {operations / ours / 1e12:6.0f} TFLOP/s  "
+        f"{row.kind:10} {shape:22} {ours * 1e6:9.1f} us {operations / ours / 1e12:6.0f} TFLOP/s  "
         f"error {error:.1e}{'' if right else ' WRONG'}  {remark or f'ratio {ratio:.2f}'}",
         flush=True,
     )
@@ -146,11 +162,11 @@ def main() -> int:
         )
 
     results = [run_row(row, device) for row in rows]
-    for dtype in dict.fromkeys(row.dtype for row in rows):
+    for kind in dict.fromkeys(row.kind for row in rows):
         if ratios := [
-            ratio for row, (ratio, _) in zip(rows, results, strict=True) if ratio and row.dtype == dtype
+            ratio for row, (ratio, _) in zip(rows, results, strict=True) if ratio and row.kind == kind
         ]:
-            print(f"{dtype}: geometric mean of {len(ratios)} ratios {statistics.geometric_mean(ratios):.2f}")
+            print(f"{kind}: geometric mean of {len(ratios)} ratios {statistics.geometric_mean(ratios):.2f}")
     return 0 if all(right for _, right in results) else 1
 
 

@@ -1,6 +1,7 @@
 """The work that a row of layers.csv names, written with this package and with PyTorch."""
 
 import abc
+import importlib.util
 from collections.abc import Callable
 from typing import Any
 
@@ -50,6 +51,10 @@ class Workload(abc.ABC):
 
     def peer(self) -> Callable[..., Any]:
         return self._compiled(self.reference)
+
+    def others(self) -> dict[str, Callable[..., Any]]:
+        """Further packages' layers, which are timed too, but are no part of the ratio."""
+        return {}
 
     def _compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return torch.compile(function, dynamic=False, disable=self.device == "cpu")
@@ -184,6 +189,29 @@ class Experts(Workload):
             )
 
         return self._compiled(grouped)
+
+    def others(self) -> dict[str, Callable[..., Any]]:
+        makers = {"transformers": self._of_transformers}
+        if self.device == "cuda":
+            makers["liger_kernel"] = self._of_liger
+        return {name: make() for name, make in makers.items() if importlib.util.find_spec(name)}
+
+    def _of_transformers(self) -> Callable[..., Any]:
+        """Its default implementation, in eager mode."""
+        qwen = importlib.import_module("transformers.models.qwen3_moe.modeling_qwen3_moe")
+        config = qwen.Qwen3MoeConfig(
+            hidden_size=self.row["hidden"], moe_intermediate_size=self.row["inner"], num_experts=self.row["experts"], experts_implementation="grouped_mm"
+        )
+        with torch.device("meta"):
+            layer = qwen.Qwen3MoeExperts(config)
+        return lambda x, indices, weights, gate_up, down: (
+            torch.func.functional_call(layer, {"gate_up_proj": gate_up, "down_proj": down}, (x, indices, weights)),
+        )
+
+    @staticmethod
+    def _of_liger() -> Callable[..., Any]:
+        layer = importlib.import_module("liger_kernel.ops").LigerFusedMoEFunction.apply
+        return lambda x, indices, weights, gate_up, down: (layer(x, gate_up, down, indices.int(), weights),)
 
 
 class Loss(Workload):

@@ -198,6 +198,7 @@ class Estimate {
   double store_per_area() const {
     switch (plan_.store) {
       case StoreMode::none: return 0;
+      case StoreMode::tma_words: return r_.vector_store_per_area;
       case StoreMode::tma_rows: return r_.store_per_area;
       case StoreMode::tma_columns: return r_.column_store_per_area;
       case StoreMode::unaligned_rows:
@@ -221,7 +222,7 @@ class Estimate {
         (traits_.activated ? r_.activation_per_area : 0) +
         (traits_.block_output || traits_.operation.reduces_rows ? r_.row_reduction_per_area : 0);
     // All SMs store at once and wait for L2, which in the cooperative form idles the tensor cores.
-    const bool direct = plan_.store == StoreMode::vectors || plan_.store == StoreMode::elements;
+    const bool direct = plan_.store != StoreMode::none && plan_.store < StoreMode::tma_rows;
     const double wait = direct && !cfg_.pingpong() ? r_.direct_store_per_byte * traits_.d_bytes : 0;
     const double time = r_.tile_start + area_ * (store_per_area() + operations + wait) *
                                             (cfg_.pingpong() ? r_.lone_store : 1);

@@ -5,8 +5,8 @@ else()
   set(has_kernels 1)
 endif()
 add_library(tilewright_linear OBJECT
-  activation_gradient.cpp checkpoint.cpp experts.cpp export.cpp gemm_route.cpp layer.cpp linear.cpp plan.cpp prepare.cpp
-  request.cpp tensors.cpp weight_memory.cpp)
+  activation_gradient.cpp checkpoint.cpp cost.cpp experts.cpp export.cpp gemm_route.cpp launch_shape.cpp layer.cpp
+  linear.cpp plan.cpp prepare.cpp request.cpp tensors.cpp weight_memory.cpp)
 target_link_libraries(tilewright_linear PRIVATE tilewright_headers fmt::fmt-header-only)
 target_compile_definitions(tilewright_linear PRIVATE TILEWRIGHT_WITH_LINEAR_KERNELS=${has_kernels})
 tilewright_compile_together(tilewright_linear)
@@ -15,7 +15,8 @@ add_library(tilewright_linear_kernels STATIC)
 target_link_libraries(tilewright_linear_kernels PRIVATE tilewright_routing)
 target_compile_definitions(tilewright_linear_kernels PRIVATE TILEWRIGHT_WITH_LINEAR_KERNELS=${has_kernels})
 tilewright_add_kernels(tilewright_linear_kernels SIMULATED 75
-  SOURCES kernels/activations.cu kernels/copy_tokens.cu kernels/packing.cu kernels/routing.cu kernels/unpacking.cu)
+  SOURCES kernels/activations.cu kernels/copy_tokens.cu kernels/packing.cu
+          kernels/routing.cu kernels/unpacking.cu)
 if(has_kernels)
   tilewright_add_kernels(tilewright_linear_kernels ARCHITECTURES 90a SIMULATED 90a
     SOURCES kernels/activating_gemm.cu kernels/gradient_gemm.cu)

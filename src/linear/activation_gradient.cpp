@@ -35,11 +35,11 @@ class GradientCall {
         (gemm.grouping == TILEWRIGHT_GROUP_ROWS ? gemm.batch < 1
                                                 : gemm.grouping != TILEWRIGHT_UNGROUPED || gemm.batch != 1))
       unsupported("gemm must be one plain product, or have groups of rows");
-    const auto in_pairs = [&](const tilewright_matrix& matrix) {
-      return matrix.data == nullptr || holds_vectors(matrix, static_cast<int>(columns()), 2, 2);
+    const auto in_vectors = [&](const tilewright_matrix& matrix) {
+      return matrix.data == nullptr || holds_vectors(matrix, static_cast<int>(columns()), 2, 8);
     };
-    is_fused_ = has_fused_gemms(*device_, type, p_.activation) && columns() % 2 == 0 &&
-                in_pairs(p_.preactivation) && in_pairs(p_.gradient) && in_pairs(p_.output);
+    is_fused_ = has_fused_gemms(*device_, type, p_.activation) && columns() % 8 == 0 &&
+                in_vectors(p_.preactivation) && in_vectors(p_.gradient) && in_vectors(p_.output);
   }
 
   std::size_t workspace_bytes() {

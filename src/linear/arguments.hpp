@@ -29,14 +29,14 @@ struct Partition {
   bool reads_once = false;  // each row of the weight, which then should not displace others from L2
 };
 
-inline constexpr int most_stages = 16;  // of a ring
-inline constexpr int most_normalized_tokens = 4;  // that the mma.sync kernel applies RMSNorm to
+inline constexpr int most_stages = 12, most_token_stages = 8;
+inline constexpr int most_mma_sync_tokens = 32, mma_sync_token_warps = 4, most_weight_warps = 4;
 
 // The start of a block's shared memory.
 struct alignas(1024) SharedHeader {
-  std::uint64_t barriers[2 + 4 * most_stages];
+  std::uint64_t barriers[2 + 2 * most_stages + 4 * most_token_stages];
   alignas(16) std::uint32_t zeros[4];
-  alignas(16) float squares[most_normalized_tokens][16];  // RMSNorm's sums, of each consumer warp
+  alignas(16) float squares[most_mma_sync_tokens][mma_sync_token_warps];  // RMSNorm's sums
 };
 
 // The rest of it, which starts with x. Offsets count bytes.
@@ -46,9 +46,10 @@ struct SharedLayout {
   // A block asks memory for only so many stages at a time. More would add no bandwidth, and would queue ahead
   // of x, and of the last stores of the kernel before.
   int stages_in_flight;
-  int prefetched_stages;
-  int x_stages, x_stage_bytes;  // without stages, all of x stays in shared memory
-  int x_pitch;                  // mma.sync: from token to token
+  int prefetched_panels;  // of each row of the first tile, which L2 is asked for as the block starts
+  int x_stages, x_stage_bytes;
+  int x_depth;   // how much of K a stage holds
+  int x_pitch;   // mma.sync: from token to token
   int partials;  // the epilogue's own
   int received;  // the sums of the other blocks of the cluster
   int bytes;
@@ -62,9 +63,10 @@ struct LinearArguments {
   float eps, inverse_k;
   float unit;  // of the values that the decoders give
   std::int32_t activation;
-  bool is_prepared;  // the weight may be loaded before the grid dependency wait
-  bool bulk_copies;  // and else cp.async
-  bool has_vectors;  // the epilogue's matrices can be reached 8 elements at a time
+  bool is_prepared;     // the weight may be loaded before the grid dependency wait
+  bool bulk_copies;     // and else cp.async
+  bool x_stays;         // in shared memory, as one stage, from one work tile to the next
+  bool has_vectors;     // the epilogue's matrices can be reached 8 elements at a time
   ExpertGroups groups;  // with experts, the tokens are slots
   // The rest have one 16-bit type, and their pitches count elements. Rows of x and the gain are whole 16-byte
   // vectors, which may end in zeros.
@@ -73,7 +75,7 @@ struct LinearArguments {
   std::int64_t x_pitch, bias_pitch, residual_pitch, y_pitch, preactivation_pitch;
 };
 
-inline constexpr int mma_sync_token_warps = 4, most_weight_warps = 4;
+inline constexpr int most_row_major_tokens = 64;  // in a tile of wgmma
 // What a warpgroup's epilogue takes at a time.
 inline constexpr int wgmma_chunk_tokens = 32, wgmma_chunk_bytes = 2 * 64 * wgmma_chunk_tokens;
 
@@ -84,6 +86,9 @@ TILEWRIGHT_HOST_DEVICE constexpr int most_mma_sync_warps(int tile_tokens) {
 TILEWRIGHT_HOST_DEVICE constexpr int most_wgmma_warps(int tile_tokens) {
   return tile_tokens == 256 ? 8 : tile_tokens == 128 ? 12 : 16;
 }
+
+// What a warp of mma.sync sends to another block: its accumulators, and its tokens' sums of squares.
+TILEWRIGHT_HOST_DEVICE constexpr int sent_fragments(int tile_tokens) { return (3 * tile_tokens + 15) / 16; }
 
 // How much of K a stage of wgmma's tokens holds.
 TILEWRIGHT_HOST_DEVICE constexpr int wgmma_token_depth(int tile_tokens) {

@@ -1,6 +1,7 @@
 #include "linear/checkpoint.hpp"
 
 #include <algorithm>
+#include <tilewright/layout/integer.hpp>
 
 #include "gemm/failure.hpp"
 #include "gemm/validate.hpp"
@@ -8,8 +9,6 @@
 
 namespace tilewright::gemm_detail {
 namespace {
-
-std::int64_t pieces_of(std::int64_t extent, std::int64_t size) { return (extent + size - 1) / size; }
 
 class Recognizer {
  public:
@@ -88,7 +87,7 @@ class Recognizer {
     out_.rows.elements = row_major_codes(nullptr, 8, pitch);
     const StoredTensor* const inverse = layer_.find({"weight_scale_inv"});  // it multiplies, despite its name
     const StoredTensor& scales = inverse != nullptr ? *inverse : layer_.get({"weight_scale"});
-    const Extents blocks = {pieces_of(out_.n, 128), pieces_of(out_.k, 128)};
+    const Extents blocks = {ceil_div(out_.n, 128), ceil_div(out_.k, 128)};
     const bool has_blocks = !is_integer && scales.has_shape(stacked(blocks));
     if (!(has_blocks && inverse != nullptr) && take_row_scales(scales)) return;
     if (!has_blocks) {
@@ -111,7 +110,7 @@ class Recognizer {
     }
     scales.require_type({"F8_E4M3", "U8", "F8_E8M0"});
     const bool is_mx = !scales.is("F8_E4M3");
-    const std::int64_t groups = pieces_of(out_.k, is_mx ? 32 : 16);
+    const std::int64_t groups = ceil_div(out_.k, is_mx ? 32 : 16);
     require(scales, {out_.n, groups}, is_mx ? "MXFP4" : "NVFP4");
     out_.format = is_mx ? TILEWRIGHT_WEIGHT_MXFP4 : TILEWRIGHT_WEIGHT_NVFP4;
     out_.scales = &scales;
@@ -139,8 +138,8 @@ class Recognizer {
     const std::int64_t words = out_.k;
     const StoredTensor& shape = layer_.get({"weight_shape"});
     out_.k = stated_k(shape);
-    if (words != pieces_of(out_.k, 8)) {
-      if (words != pieces_of(out_.k, 4))
+    if (words != ceil_div(out_.k, 8)) {
+      if (words != ceil_div(out_.k, 4))
         out_.elements->refuse(
             fmt::format("{} says {} columns, so it holds neither 4 nor 8 bits", shape.name(), out_.k));
       eight_bits(true, 4 * words);
@@ -157,7 +156,7 @@ class Recognizer {
     if (out_.zero_points == nullptr) return;
     out_.zero_points->require_type({"I32", "I8"});
     const bool is_packed = out_.zero_points->is("I32");
-    require(*out_.zero_points, {is_packed ? pieces_of(out_.n, 8) : out_.n, groups}, "int4");
+    require(*out_.zero_points, {is_packed ? ceil_div(out_.n, 8) : out_.n, groups}, "int4");
     out_.rows.zero_points = is_packed ? StoredCodes{nullptr, {1, 8 * groups}, {8, 64}, 4, 0, false}
                                       : StoredCodes{nullptr, {groups, 8 * groups}, {1, 8}, 8, 8, false};
   }
@@ -175,10 +174,10 @@ class Recognizer {
                                 packed.name(), columns, 8 * columns));
     const StoredTensor* const order = layer_.find({"g_idx"});
     out_.k = is_awq ? rows : 8 * rows;
-    if (order != nullptr && !is_awq && pieces_of(order->size() / matrices(), 8) == rows)
+    if (order != nullptr && !is_awq && ceil_div(order->size() / matrices(), 8) == rows)
       out_.k = order->size() / matrices();
     const std::int64_t groups = std::max<std::int64_t>(scales.size() / matrices() / n, 1),
-                       pitch = 8 * pieces_of(n, 8);
+                       pitch = 8 * ceil_div(n, 8);
     const std::string_view format = is_awq ? "4-bit AWQ" : "4-bit GPTQ";
     require(scales, {groups, n}, format);
     out_.zero_points = &layer_.get({"qzeros"});
@@ -211,7 +210,7 @@ class Recognizer {
     if (order != nullptr) take_order(*order, groups);
     const std::int64_t size = groups == 1 ? out_.k : find_group_size(scales, groups);
     if (source_.group_size != 0 &&
-        groups != (source_.group_size < 0 ? 1 : pieces_of(out_.k, source_.group_size)))
+        groups != (source_.group_size < 0 ? 1 : ceil_div(out_.k, source_.group_size)))
       scales.refuse(fmt::format("{} columns with group_size = {} do not make {} groups", out_.k,
                                 source_.group_size, groups));
     if (!out_.groups.empty()) check_order(*order, size);
@@ -256,7 +255,7 @@ class Recognizer {
     if (size == 0)
       scales.refuse(
           fmt::format("{} groups do not divide {} columns, so give the group_size", groups, out_.k));
-    if (source_.group_size <= 0 && (!is_group_size(size) || pieces_of(out_.k, size) != groups))
+    if (source_.group_size <= 0 && (!is_group_size(size) || ceil_div(out_.k, size) != groups))
       scales.refuse(
           fmt::format("that makes groups of {}, but they must be of 32, 64 or a multiple of 128", size));
     return size;

@@ -111,7 +111,8 @@ class ExpertsCall {
       r.y = workspace.take_matrix(count(), r.columns(), p_.x.type);
       if (layers_[i] && layers_[i]->plan().route != LinearRoute::gemm) {
         const Partition& partition = layers_[i]->plan().partition;
-        job.tiles[i] = {workspace.take<TokenTile>(partition.token_tiles), partition.token_tiles, partition.tile_tokens};
+        job.tiles[i] = {workspace.take<TokenTile>(partition.token_tiles), partition.token_tiles,
+                        partition.tile_tokens};
       }
       r.groups.offsets = job.offsets, r.groups.pairs = job.pairs, r.groups.tiles = job.tiles[i];
     }

@@ -2,10 +2,20 @@
 // each function only sets that.
 #pragma once
 
+#include <tilewright/gemm/matrix.hpp>
+
 #include "gemm/device.hpp"
 #include "linear/jobs.hpp"
 
 namespace tilewright::gemm_detail {
+
+// A query's pointers may be null.
+inline tilewright_matrix shifted(tilewright_matrix matrix, std::int64_t elements) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  matrix.data = reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(matrix.data) +
+                                        elements * bits_of(matrix.type) / 8);
+  return matrix;
+}
 
 // The plain GEMM, in the same manner.
 inline tilewright_status gemm_or_its_size(const tilewright_gemm_problem& problem,
@@ -28,7 +38,7 @@ struct KeptActivation {
 tilewright_status run_activating_gemm(const tilewright_gemm_problem& problem, const KeptActivation& operation,
                                       const tilewright_options& options, std::size_t* workspace_bytes);
 
-// The operation's 16-bit matrices hold aligned pairs.
+// The operation's 16-bit matrices hold aligned vectors of 16 bytes.
 tilewright_status run_gradient_gemm(const tilewright_gemm_problem& problem,
                                     const ActivationGradient& operation, const tilewright_options& options,
                                     std::size_t* workspace_bytes);

@@ -5,17 +5,6 @@
 #include "linear/weight_jobs.hpp"
 
 namespace tilewright::gemm_detail {
-namespace {
-
-// A query's pointers may be null.
-tilewright_matrix shifted(tilewright_matrix matrix, std::int64_t elements) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  matrix.data = reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(matrix.data) +
-                                        elements * bits_of(matrix.type) / 8);
-  return matrix;
-}
-
-}  // namespace
 
 GemmRoute::GemmRoute(const LinearRequest& request, const tilewright_matrix& x,
                      const tilewright_options& options, const Device& device, Arena& workspace)

@@ -29,7 +29,7 @@ struct ExpertGroups {
   const std::int32_t* offsets;
   const std::int32_t* pairs;
   TokenTiles tiles;
-  int experts;  // 0 in a dense layer
+  int experts;         // 0 in a dense layer
   FastDivmod top = 0;  // not 0: the rows of x are tokens, and slot s takes row pairs[s] / top
 
   // Slots past the last expert's belong to none.

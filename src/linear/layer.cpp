@@ -25,11 +25,20 @@ Layer::Layer(const LinearRequest& request, const tilewright_options& options, co
   const bool may_fuse_norm = has_norm && is_x_ready && r_.x.type == TILEWRIGHT_BF16 &&
                              r_.norm.type == TILEWRIGHT_BF16 && in_vectors(r_.norm, r_.k, 8) &&
                              r_.batch_invariant == 0;
-  plan_ = plan_linear(
-      {weight(), static_cast<int>(r_.m), r_.groups.experts,
-       r_.x.type != TILEWRIGHT_F32 && r_.k > 0 && is_readable, may_fuse_norm, r_.batch_invariant != 0},
-      device, options.kernel);
-  copies_x_ = r_.k > 0 && ((has_norm && !plan_.fuses_norm) || (r_.groups.top > 0 && plan_.route != LinearRoute::mma_sync) ||
+  const PackedWeight packed = weight();
+  plan_ = plan_linear({.n = packed.n,
+                       .k = packed.k,
+                       .tokens = static_cast<int>(r_.m),
+                       .experts = r_.groups.experts,
+                       .encoding = packed.encoding,
+                       .zero_points = packed.zero_points,
+                       .is_prepared = r_.prepared.has_value(),
+                       .suits_kernels = r_.x.type != TILEWRIGHT_F32 && r_.k > 0 && is_readable,
+                       .may_fuse_norm = may_fuse_norm,
+                       .batch_invariant = r_.batch_invariant != 0},
+                      device, options.kernel);
+  copies_x_ = r_.k > 0 && ((has_norm && !plan_.fuses_norm) ||
+                           (r_.groups.top > 0 && plan_.route != LinearRoute::mma_sync) ||
                            (plan_.route != LinearRoute::gemm && !is_x_ready));
 }
 
@@ -103,12 +112,15 @@ LinearArguments Layer::arguments(const tilewright_matrix& x) const {
           .tokens = static_cast<int>(r_.m),
           .eps = r_.eps,
           .inverse_k = 1 / static_cast<float>(r_.k),
-          .unit = x.type == TILEWRIGHT_BF16 && traits_of(weight().encoding).bits == 4 ? 1 << four_bit_shortfall : 1.0F,
+          .unit = x.type == TILEWRIGHT_BF16 && traits_of(weight().encoding).bits == 4
+                      ? 1 << four_bit_shortfall
+                      : 1.0F,
           .activation = r_.activation,
           .is_prepared = r_.prepared.has_value(),
           .bulk_copies = plan_.bulk_copies,
-          .has_vectors = r_.n % 2 == 0 && in_halves(r_.y) && in_halves(r_.residual) &&
-                         in_halves(r_.preactivation),
+          .x_stays = plan_.x_stays,
+          .has_vectors =
+              r_.n % 2 == 0 && in_halves(r_.y) && in_halves(r_.residual) && in_halves(r_.preactivation),
           .groups = groups,
           .x = x.data,
           .gain = plan_.fuses_norm ? r_.norm.data : nullptr,

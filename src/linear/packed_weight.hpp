@@ -59,8 +59,8 @@ TILEWRIGHT_HOST_DEVICE constexpr bool is_fp4(Encoding encoding) { return encodin
 
 inline constexpr int panel_depth = 128;  // how much of K a warp multiplies at a time
 
-// In bf16, 4-bit codes are read as subnormals, and a scale times the factor that corrects them must be finite.
-// So the decoders leave the values too small by this power of two, which the epilogue makes good.
+// In bf16, 4-bit codes are read as subnormals, and a scale times the factor that corrects them must be
+// finite. So the decoders leave the values too small by this power of two, which the epilogue makes good.
 inline constexpr int four_bit_shortfall = 24;
 inline constexpr float four_bit_scale_limit = 1 << (four_bit_shortfall - 5);  // which no f16 reaches
 
@@ -90,8 +90,8 @@ struct Panel {
   }
 };
 
-// A word of e2m1 has the bits of its codes spread so that ten instructions put them all where bf16 has its sign,
-// the low end of its exponent and the high end of its mantissa.
+// A word of e2m1 has the bits of its codes spread so that ten instructions put them all where bf16 has its
+// sign, the low end of its exponent and the high end of its mantissa.
 struct Fp4Word {
   // Those of register `j`.
   TILEWRIGHT_HOST_DEVICE static constexpr std::uint32_t fields(std::uint32_t word, int j) {
@@ -103,8 +103,12 @@ struct Fp4Word {
   }
 
   // The first bit of a code's magnitude, and its sign's bit, for the code that Panel::bit_of places at `bit`.
-  TILEWRIGHT_HOST_DEVICE static constexpr int magnitude_at(int bit) { return bit / 16 * 16 + (0x9036 >> bit % 16 & 15); }
-  TILEWRIGHT_HOST_DEVICE static constexpr int sign_at(int bit) { return bit / 16 * 16 + (0xEDCF >> bit % 16 & 15); }
+  TILEWRIGHT_HOST_DEVICE static constexpr int magnitude_at(int bit) {
+    return bit / 16 * 16 + (0x9036 >> bit % 16 & 15);
+  }
+  TILEWRIGHT_HOST_DEVICE static constexpr int sign_at(int bit) {
+    return bit / 16 * 16 + (0xEDCF >> bit % 16 & 15);
+  }
 };
 
 // The scales of a panel of fp8_block. The second half's rows may straddle two blocks.

@@ -16,26 +16,46 @@ enum class LinearRoute : std::uint8_t {
 
 // All that a plan depends on.
 struct LinearTraits {
-  PackedWeight weight;  // its pointers do not matter
-  int tokens;
-  int experts;         // that share the tokens, which are then slots; 0 in a dense layer
+  int n, k, tokens;
+  int experts;  // that share the tokens, which are then slots; 0 in a dense layer
+  Encoding encoding;
+  bool zero_points;
+  bool is_prepared;
   bool suits_kernels;  // 16-bit tokens, and a weight that they can read
-  bool may_fuse_norm;  // mma.sync then holds the gain in shared memory
+  bool may_fuse_norm;  // into the mma.sync kernel
   bool batch_invariant;
+
+  auto operator<=>(const LinearTraits&) const = default;
+
+  bool by_rows() const { return encoding == Encoding::row_major; }
+  int row_tiles() const { return (n - 1) / 16 + 1; }
+  int panels() const { return (k - 1) / panel_depth + 1; }
+  int panel_bytes() const { return Panel::bytes(encoding, zero_points); }
+  // The matrices that are expected to be read, and the most tokens that one is expected to get.
+  double matrices() const;
+  int tokens_each() const;
 };
 
 struct LinearPlan {
   LinearRoute route = LinearRoute::gemm;
   Partition partition{};
+  bool bulk_copies = false;
+  bool fuses_norm = false, x_stays = false;
   SharedLayout shared{};
-  bool bulk_copies = false, fuses_norm = false;
   double microseconds = 0;
+
+  bool is_wgmma() const { return route == LinearRoute::wgmma; }
 };
 
 // `forced` is null, or some of the comma-separated fields of a name.
 LinearPlan plan_linear(const LinearTraits& traits, const Device& device, const char* forced);
 
-// Such as "mma_sync,bulk,tokens=16,rows=64,k_warps=4,split_k=2".
+// Such as "mma_sync,bulk,tokens=16,rows=64,k_warps=4,depth=1024,split_k=2".
 std::string name_of(const LinearPlan& plan);
+
+// The steps from a choice of route and tile to a whole plan. The first two return false if it is not legal.
+bool divide_work(LinearPlan& plan, const LinearTraits& traits, const Device& device);
+bool lay_out_shared_memory(LinearPlan& plan, const LinearTraits& traits, const Device& device);
+double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits, const Device& device);
 
 }  // namespace tilewright::gemm_detail

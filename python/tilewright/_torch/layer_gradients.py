@@ -4,6 +4,7 @@ None repeats a GEMM, because each forward pass keeps its activation's input. A W
 dequantized for the gradient of its input.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -89,6 +90,13 @@ def _wanted(ctx: Any, count: int) -> list[Any]:
     return [*ctx.needs_input_grad, *[False] * count][:count]
 
 
+def _take_saved(ctx: Any) -> Any:
+    """Unless the graph is retained, each of them is then freed as soon as the backward pass drops it."""
+    saved = ctx.saved_tensors
+    ctx.maybe_clear_saved_tensors()
+    return saved
+
+
 def save_linear(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
     call, preactivation = LinearCall(*inputs), None
     if isinstance(output, tuple):
@@ -105,7 +113,7 @@ def save_linear(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
 
 
 def _through_layer(
-    ctx: Any, saved: tuple[Any, ...], grad: Tensor, wants_x: bool, wants_weight: bool
+    ctx: Any, saved: Sequence[Any], grad: Tensor, wants_x: bool, wants_weight: bool
 ) -> Gradients:
     """From the gradient of a layer's products to those of x, of its weight and of its up projection."""
     x, weight, up = saved[:3]
@@ -142,8 +150,7 @@ def save_mlp(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -
 
 def mlp(ctx: Any, grad: Tensor, *_unused: Any) -> Gradients:
     """The activation's output is not kept. The epilogue that takes its derivative writes it again."""
-    saved = ctx.saved_tensors
-    preactivation, down = saved[3:]
+    *saved, preactivation, down = _take_saved(ctx)
     wants_x, wants_gate, wants_up, wants_down, wants_residual = _wanted(ctx, 5)
     products, rows = _Products(ctx.call), as_rows(grad)
     through, hidden, _ = products.through_activation(
@@ -153,6 +160,7 @@ def mlp(ctx: Any, grad: Tensor, *_unused: Any) -> Gradients:
         ctx.call.activation,
         keeps=wants_down,
     )
+    del preactivation
     for_down = products.for_weight(rows, hidden)[0] if wants_down else None
     del hidden
     grads = _through_layer(ctx, saved, through, wants_x, wants_gate or wants_up)
@@ -171,7 +179,7 @@ def experts(ctx: Any, grad: Tensor, *_unused: Any) -> Gradients:
 
     A routing weight's gradient is instead the dot product of the activation's output and its gradient.
     """
-    *inputs, preactivation, offsets, pairs, slots = ctx.saved_tensors
+    *inputs, preactivation, offsets, pairs, slots = _take_saved(ctx)
     call, wanted = ExpertsCall(*inputs, *ctx.settings), ExpertsCall(*_wanted(ctx, 8))
     if pairs.numel() == 0:
         zeros = [
@@ -186,6 +194,7 @@ def experts(ctx: Any, grad: Tensor, *_unused: Any) -> Gradients:
     through, hidden, dots = products.through_activation(
         gathered, down, preactivation, call.activation, factors, wanted.down
     )
+    del preactivation
     if wanted.down:
         grads["down"] = products.for_weight(gathered, hidden)[0]
     if wanted.down_bias:
@@ -208,5 +217,6 @@ def experts(ctx: Any, grad: Tensor, *_unused: Any) -> Gradients:
         grads["gate_up_bias"] = products.for_weight(grad.new_ones(len(pairs), 1), through)[0].squeeze(1)  # type: ignore[union-attr]
     if wanted.x:
         of_slots = products.for_input(through, call.gate_up, call.up, call.gate_up_layout)
+        del through
         grads["x"] = torch.ops.tilewright.sum_slots.default(of_slots, slots, call.arch).reshape(call.x.shape)
     return tuple(grads.get(name) for name in ExpertsCall._fields)[: len(ctx.needs_input_grad)]

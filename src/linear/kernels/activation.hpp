@@ -39,6 +39,17 @@ class Logistic {
   float linear_, cubic_, limit_, offset_;
 };
 
+// The same for SwiGLU alone.
+struct Swiglu {
+  TILEWRIGHT_DEVICE explicit Swiglu(std::int32_t /*kind*/) {}
+
+  TILEWRIGHT_DEVICE Slopes operator()(float gate, float up) const {
+    const float logistic = arch::rcp_approx(1 + arch::exp2_approx(-log2_e * gate)),
+                activated = gate * logistic;
+    return {activated * up, __fmaf_rn(activated, 1 - logistic, logistic) * up, activated};
+  }
+};
+
 TILEWRIGHT_DEVICE Slopes slopes_of(std::int32_t kind, float gate, float up) {
   if (is_logistic(kind)) return Logistic(kind)(gate, up);
   if (kind == TILEWRIGHT_IDENTITY) return {gate, 1, 0};

@@ -29,7 +29,8 @@ class ClusterSum {
         arch::map_shared(arch::shared_address(place(part, rank() - (rank() > owner ? 1 : 0))), owner);
     TILEWRIGHT_UNROLL
     for (int f = 0; f < fragments; ++f, acc += 4)
-      arch::store_async_f32x4(to + 512 * f, {acc[0], acc[1], acc[2], acc[3]}, arch::map_shared(barrier(), owner));
+      arch::store_async_f32x4(to + 512 * f, {acc[0], acc[1], acc[2], acc[3]},
+                              arch::map_shared(barrier(), owner));
   }
 
   // Every warp that has parts calls this once, with the number that it owns.

@@ -24,7 +24,8 @@ TILEWRIGHT_DEVICE float block_sum(float x) {
 // not it loads them `in_vectors`, so the sum of squares does not depend on the alignment.
 template <class T, bool in_vectors>
 struct RowPart {
-  static constexpr int width = 16 / sizeof(T), count = in_vectors ? 4 : 1, columns = count * width * copy_threads;
+  static constexpr int width = 16 / sizeof(T), count = in_vectors ? 4 : 1,
+                       columns = count * width * copy_threads;
   std::conditional_t<in_vectors, Words<4>, Vector<float, width>> vectors[count];
 
   TILEWRIGHT_DEVICE float operator()(int v, int i) const {
@@ -92,7 +93,8 @@ __global__ void __launch_bounds__(copy_threads) copy_tokens(const __grid_constan
     }
     factor = rsqrtf(__fdividef(block_sum(squares), static_cast<float>(job.k)) + job.eps);
     TILEWRIGHT_UNROLL
-    for (int i = 0; i < 4 * Part::count; ++i) arch::hold_register(x.vectors[i / 4].at[i % 4]);  // and not its floats
+    for (int i = 0; i < 4 * Part::count; ++i)
+      arch::hold_register(x.vectors[i / 4].at[i % 4]);  // and not its floats
   }
   TILEWRIGHT_NO_UNROLL
   for (int first = 0; first < job.pitch; first += Part::columns) {
@@ -124,10 +126,14 @@ void launch_copy_of(const TokenCopy& job, void* stream) {
     return matrix.type == type_of<T> && holds_vectors(matrix, job.k, sizeof(T), 16 / sizeof(T));
   };
   const bool normalizes = job.gain.data != nullptr;
-  const bool in_vectors = job.positions == nullptr && has_vectors(job.x) && (!normalizes || has_vectors(job.gain));
-  const auto kernel = in_vectors ? normalizes ? copy_tokens<T, true, true> : copy_tokens<T, true, false>
-                      : normalizes ? copy_tokens<T, false, true> : copy_tokens<T, false, false>;
-  require(launch(kernel, {.grid = grid_of(job.tokens), .block = dim3(copy_threads), .stream = stream, .dependent = true}, job));
+  const bool in_vectors =
+      job.positions == nullptr && has_vectors(job.x) && (!normalizes || has_vectors(job.gain));
+  const auto kernel = in_vectors   ? normalizes ? copy_tokens<T, true, true> : copy_tokens<T, true, false>
+                        : normalizes ? copy_tokens<T, false, true>
+                                   : copy_tokens<T, false, false>;
+  require(launch(
+      kernel, {.grid = grid_of(job.tokens), .block = dim3(copy_threads), .stream = stream, .dependent = true},
+      job));
 }
 
 }  // namespace

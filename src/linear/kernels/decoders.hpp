@@ -1,5 +1,6 @@
-// A warp's readers of the weight's stages, for every main loop. decoder.panel(slot, i, number) is panel i of
-// a stage, which has that number along K. Its decode(part, a) gives the four A fragments of one half.
+// A warp's readers of the weight's stages, for every main loop. decoder.panel(offset, number) is the panel
+// so many bytes into the ring, which has that number along K. Its decode(part, a) gives the four A fragments
+// of one half.
 #pragma once
 
 #include <tilewright/arch/sm75/ldmatrix.hpp>
@@ -36,8 +37,9 @@ class QuantizedDecoder {
   TILEWRIGHT_DEVICE QuantizedDecoder(const LinearArguments& a, int row_tile, std::uint32_t lane)
       : a_(a), first_(shared_at(a.shared.weights + row_tile * a.shared.piece_pitch)), lane_(lane) {}
 
-  TILEWRIGHT_DEVICE Reader panel(int slot, int i, int /*number*/) const {
-    const std::uint8_t* const start = first_ + slot * a_.shared.stage_bytes + i * a_.weight.panel_bytes;
+  TILEWRIGHT_DEVICE int panel_bytes() const { return a_.weight.panel_bytes; }
+  TILEWRIGHT_DEVICE Reader panel(int offset, int /*number*/) const {
+    const std::uint8_t* const start = first_ + offset;
     return {reinterpret_cast<const Words<4>*>(start) + lane_, Format(a_.weight, start, lane_)};
   }
 
@@ -69,9 +71,10 @@ class RowDecoder {
     row_ = arch::shared_address(shared_at(a.shared.weights)) + row * a.shared.piece_pitch + 2 * k_;
   }
 
-  TILEWRIGHT_DEVICE Reader panel(int slot, int i, int number) const {
-    return {row_ + slot * a_.shared.stage_bytes + 2 * panel_depth * i,
-            arch::shared_address(shared_header().zeros), a_.weight.k - k_ - panel_depth * number};
+  TILEWRIGHT_DEVICE static int panel_bytes() { return 2 * panel_depth; }
+  TILEWRIGHT_DEVICE Reader panel(int offset, int number) const {
+    return {row_ + offset, arch::shared_address(shared_header().zeros),
+            a_.weight.k - k_ - panel_depth * number};
   }
 
  private:

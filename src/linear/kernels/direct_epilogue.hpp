@@ -21,9 +21,11 @@ class DirectEpilogue {
         row_(8 * (tile.row_tile + row_warp) + static_cast<int>(threadIdx.x / 4 % 8)),
         operands_(a, tile.expert, row_) {
     // A row tile's warps are neighbours there.
-    partials_ = a.shared.partials + ((row_warp * a.partition.k_warps + k_warp) * fragments * 32 + threadIdx.x % 32) * 16;
+    partials_ = a.shared.partials +
+                ((row_warp * a.partition.k_warps + k_warp) * fragments * 32 + threadIdx.x % 32) * 16;
     y_ = first_in(a.y, a.y_pitch);
-    if (k_warp == 0 && row_ < a.weight.half && cluster_sum().owns(row_warp)) tokens_[0] = tile.token + tile.tokens - token_;
+    if (k_warp == 0 && row_ < a.weight.half && cluster_sum().owns(row_warp))
+      tokens_[0] = tile.token + tile.tokens - token_;
     if (a.weight.half + row_ < a.weight.n && !is_gated(a.activation)) tokens_[1] = tokens_[0];
     arch::hold_register(partials_), arch::hold_register(tokens_[0]), arch::hold_register(tokens_[1]);
     asm volatile("" : "+l"(y_));
@@ -43,12 +45,21 @@ class DirectEpilogue {
                      [&](int half, int i, const std::uint16_t* at) { residual_[half][i] = *at; });
   }
 
-  // `factors` multiply the even tokens and the odd ones.
-  TILEWRIGHT_DEVICE void finish(float (&acc)[4 * fragments], float2 factors, bool is_first) const {
-    if (!add_warps(acc, is_first) || !add_blocks(acc)) return;
+  TILEWRIGHT_DEVICE void finish(const float (&acc)[4 * fragments], bool is_first) const {
+    // The accumulators, and then the sum of the squares of each of the lane's tokens.
+    float sums[4 * sent_fragments(8 * fragments)] = {}, *const squares = sums + 4 * fragments;
     TILEWRIGHT_UNROLL
-    for (int i = 0; i < 4 * fragments; ++i) acc[i] *= i % 2 == 0 ? factors.x : factors.y;
-    Values values = operands_.template apply<fragments>(acc);
+    for (int i = 0; i < 4 * fragments; ++i) sums[i] = acc[i];
+    if (normalizes() && k_warp_ == 0) read_squares(squares);
+    if (!add_warps(sums, is_first) || !add_blocks(sums)) return;
+    if (normalizes()) {
+      TILEWRIGHT_UNROLL
+      for (int i = 0; i < 2 * fragments; ++i) {
+        const float factor = rsqrtf(__fmaf_rn(squares[i], a_.inverse_k, a_.eps));
+        sums[i / 2 * 4 + i % 2] *= factor, sums[i / 2 * 4 + i % 2 + 2] *= factor;
+      }
+    }
+    Values values = operands_.template apply<fragments>(sums);
     if (a_.preactivation != nullptr) {
       store(values, first_in(a_.preactivation, a_.preactivation_pitch), a_.preactivation_pitch,
             a_.weight.half + row_ < a_.weight.n ? tokens_[0] : 0);
@@ -60,7 +71,20 @@ class DirectEpilogue {
   }
 
  private:
-  TILEWRIGHT_DEVICE ClusterSum<fragments, 1> cluster_sum() const { return {a_, threadIdx.x % 32}; }
+  TILEWRIGHT_DEVICE ClusterSum<sent_fragments(8 * fragments), 1> cluster_sum() const {
+    return {a_, threadIdx.x % 32};
+  }
+  TILEWRIGHT_DEVICE bool normalizes() const { return P::is_bf16 && a_.gain != nullptr; }
+
+  TILEWRIGHT_DEVICE static void read_squares(float* squares) {
+    arch::mbarrier_wait(barrier_at(squares_barrier), 0);
+    TILEWRIGHT_UNROLL
+    for (int i = 0; i < 2 * fragments; ++i) {
+      const float4 v =
+          reinterpret_cast<const float4*>(shared_header().squares)[i / 2 * 8 + threadIdx.x % 4 * 2 + i % 2];
+      squares[i] = (v.x + v.y) + (v.z + v.w);
+    }
+  }
 
   // Each of these returns whether the sum is this warp's.
   TILEWRIGHT_DEVICE bool add_warps(float* acc, bool is_first) const {
@@ -69,7 +93,8 @@ class DirectEpilogue {
     float4* const mine = shared_at<float4>(partials_);
     if (!is_first) sync_consumers(a_);  // the last tile's sums have been read
     TILEWRIGHT_UNROLL
-    for (int f = 0; f < fragments; ++f) mine[32 * f] = {acc[4 * f], acc[4 * f + 1], acc[4 * f + 2], acc[4 * f + 3]};
+    for (int f = 0; f < fragments; ++f)
+      mine[32 * f] = {acc[4 * f], acc[4 * f + 1], acc[4 * f + 2], acc[4 * f + 3]};
     sync_consumers(a_);
     if (k_warp_ > 0) return false;
     constexpr int together = fragments == 1 ? 8 : 4;  // loads that are in flight
@@ -83,7 +108,8 @@ class DirectEpilogue {
         to[0] = v.x, to[1] = v.y, to[2] = v.z, to[3] = v.w;
       }
       TILEWRIGHT_UNROLL
-      for (int i = 0; i < together * 4 * fragments; ++i) acc[i % (4 * fragments)] += others[i / (4 * fragments)][i % (4 * fragments)];
+      for (int i = 0; i < together * 4 * fragments; ++i)
+        acc[i % (4 * fragments)] += others[i / (4 * fragments)][i % (4 * fragments)];
     }
     return true;
   }
@@ -94,7 +120,6 @@ class DirectEpilogue {
       const auto sum = cluster_sum();
       const bool owns = sum.owns(row_warp_);
       sum.expect(owns ? 1 : 0);
-      arch::cluster_wait();  // the other blocks have started
       if (!owns) return sum.send(acc, row_warp_), false;
       sum.add(acc, row_warp_);
     }
@@ -106,7 +131,8 @@ class DirectEpilogue {
   }
 
   template <class Visit>
-  TILEWRIGHT_DEVICE void for_each_element(std::uint16_t* first, std::int64_t pitch, int second_half_tokens, Visit visit) const {
+  TILEWRIGHT_DEVICE void for_each_element(std::uint16_t* first, std::int64_t pitch, int second_half_tokens,
+                                          Visit visit) const {
     TILEWRIGHT_UNROLL
     for (int i = 0; i < 2 * fragments; ++i) {
       const int token = i / 2 * 8 + i % 2;
@@ -116,12 +142,14 @@ class DirectEpilogue {
     }
   }
 
-  TILEWRIGHT_DEVICE void store(const Values& values, std::uint16_t* first, std::int64_t pitch, int second_half_tokens) const {
+  TILEWRIGHT_DEVICE void store(const Values& values, std::uint16_t* first, std::int64_t pitch,
+                               int second_half_tokens) const {
     std::uint32_t pairs[2 * fragments];
     TILEWRIGHT_UNROLL
     for (int i = 0; i < 2 * fragments; ++i) pairs[i] = P::pack(values.at[0][i], values.at[1][i]);
-    for_each_element(first, pitch, second_half_tokens,
-                     [&](int half, int i, std::uint16_t* at) { *at = static_cast<std::uint16_t>(pairs[i] >> 16 * half); });
+    for_each_element(first, pitch, second_half_tokens, [&](int half, int i, std::uint16_t* at) {
+      *at = static_cast<std::uint16_t>(pairs[i] >> 16 * half);
+    });
   }
 
   const LinearArguments& a_;

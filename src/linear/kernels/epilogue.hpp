@@ -18,16 +18,19 @@ template <class P>
 class RowOperands {
  public:
   // `row` is the lane's in the first half.
-  TILEWRIGHT_DEVICE RowOperands(const LinearArguments& a, int expert, int row) : a_(a), expert_(expert), row_(row) {}
+  TILEWRIGHT_DEVICE RowOperands(const LinearArguments& a, int expert, int row)
+      : a_(a), expert_(expert), row_(row) {}
 
   // They come from DRAM, and may be asked for before the grid dependency wait.
   TILEWRIGHT_DEVICE void prefetch() const {
     if (a_.bias != nullptr) for_each_half(biases(), [](int, const void* at) { arch::prefetch_l2(at); });
-    if (a_.weight.row_scales != nullptr) for_each_half(scales(), [](int, const void* at) { arch::prefetch_l2(at); });
+    if (a_.weight.row_scales != nullptr)
+      for_each_half(scales(), [](int, const void* at) { arch::prefetch_l2(at); });
   }
 
   TILEWRIGHT_DEVICE void load() {
-    if (a_.bias != nullptr) for_each_half(biases(), [&](int half, const std::uint16_t* at) { bias_[half] = *at; });
+    if (a_.bias != nullptr)
+      for_each_half(biases(), [&](int half, const std::uint16_t* at) { bias_[half] = *at; });
     if (a_.weight.row_scales != nullptr)
       for_each_half(scales(), [&](int half, const float* at) { scale_[half] = *at; });
   }
@@ -55,7 +58,8 @@ class RowOperands {
   template <class T, class Visit>
   TILEWRIGHT_DEVICE void for_each_half(const T* vector, Visit visit) const {
     TILEWRIGHT_UNROLL
-    for (int half = 0; half < 2; ++half) visit(half, vector + min(row_ + half * a_.weight.half, a_.weight.n - 1));
+    for (int half = 0; half < 2; ++half)
+      visit(half, vector + min(row_ + half * a_.weight.half, a_.weight.n - 1));
   }
 
   const LinearArguments& a_;

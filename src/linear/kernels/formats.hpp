@@ -1,6 +1,6 @@
 // The arithmetic of each quantized format. A format reads one lane's scales from a panel, and then turns
-// register `j` of a word into a pair of values. `step` counts the panel's fragments. Register j belongs to the
-// lane's first row if j is even, and else to its second.
+// register `j` of a word into a pair of values. `step` counts the panel's fragments. Register j belongs to
+// the lane's first row if j is even, and else to its second.
 #pragma once
 
 #include "linear/kernels/pairs.hpp"
@@ -103,7 +103,8 @@ class Fp8Block {
   TILEWRIGHT_DEVICE Fp8Block(const PackedWeight&, const std::uint8_t* panel, std::uint32_t lane) {
     const auto block = *reinterpret_cast<const Fp8PanelScales*>(panel + Panel::scales_at(encoding));
     scales_[0] = block.first_half;
-    scales_[1] = static_cast<int>(lane / 4) < block.rows_before_next_block ? block.second_half : block.next_block;
+    scales_[1] =
+        static_cast<int>(lane / 4) < block.rows_before_next_block ? block.second_half : block.next_block;
   }
 
   TILEWRIGHT_DEVICE std::uint32_t operator()(std::uint32_t word, int j, int /*step*/) const {
@@ -142,7 +143,8 @@ class Fp4 {
       const std::uint32_t pair = e4m3_pair<P>(__byte_perm(word, 0, group % 2 == 0 ? 0x1404 : 0x3424));
       return P::is_bf16 ? P::multiply(pair, P::power_of_two(exponent)) : pair;
     }
-    const std::uint32_t powers = (__byte_perm(word, 0, group % 2 == 0 ? 0x4140 : 0x4342) + twice(exponent)) << 7;
+    const std::uint32_t powers = (__byte_perm(word, 0, group % 2 == 0 ? 0x4140 : 0x4342) + twice(exponent))
+                                 << 7;
     return P::is_bf16 ? powers : P::pack(Bf16::get(powers, 0), Bf16::get(powers, 1));
   }
 

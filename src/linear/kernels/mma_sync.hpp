@@ -1,5 +1,6 @@
 // The linear kernel for few tokens, which memory bounds. The weight is mma.sync's A operand, and the tokens
-// lie along its N. Each consumer warp multiplies some panels of every stage, into one row tile's accumulators.
+// lie along its N. Each consumer warp multiplies some panels of every stage, into one row tile's
+// accumulators.
 #pragma once
 
 #include <tilewright/arch/sm80/mma.hpp>
@@ -7,7 +8,6 @@
 
 #include "linear/kernels/decoders.hpp"
 #include "linear/kernels/direct_epilogue.hpp"
-#include "linear/kernels/fused_norm.hpp"
 #include "linear/kernels/token_producer.hpp"
 #include "linear/kernels/weight_producer.hpp"
 
@@ -16,7 +16,6 @@ namespace tilewright::gemm_detail {
 template <class P, int tile_tokens>
 class MmaSyncLinear {
   static constexpr int fragments = tile_tokens / 8;
-  static constexpr bool may_normalize = P::is_bf16 && tile_tokens == 8;
   static constexpr bool loads_early = tile_tokens < 32;  // the epilogue's operands, if they have registers
   using Accumulators = float[4 * fragments];
   using TokenRows = std::uint32_t[fragments];  // a lane's for ldmatrix, where missing tokens repeat the last
@@ -28,12 +27,6 @@ class MmaSyncLinear {
   }
 
   TILEWRIGHT_DEVICE void consume() {
-    const FusedNorm<P> norm(a_);
-    float2 factors{1, 1};
-    if constexpr (TILEWRIGHT_HAS_SM90) {
-      if (a_.partition.splits > 1) arch::cluster_arrive_relaxed();  // this block has started
-    }
-    if (normalizes()) norm.prefetch();
     for_each_tile(a_, [&](const LinearTile& tile, bool is_first) TILEWRIGHT_INLINED {
       DirectEpilogue<P, fragments> epilogue(a_, tile, row_warp_, k_warp_);
       TokenRows rows;
@@ -45,24 +38,18 @@ class MmaSyncLinear {
       }
       if (is_first) {
         epilogue.prefetch();
-        arch::grid_dependency_wait();  // the kernel before may still write x, or use y
-        if (normalizes()) norm.start_copies();
+        arch::grid_dependency_wait();  // the kernel before may still write the residual, or use y
       }
       if (loads_early) epilogue.load_operands();
-      if (is_first && normalizes()) {
-        norm.apply_gain();
-        if (k_warp_ == 0) factors = norm.factors();
-      }
       Accumulators acc = {};
-      with_decoder<P>(a_.weight, [&]<class Decoder>() TILEWRIGHT_INLINED { accumulate<Decoder>(acc, tile, rows); });
+      with_decoder<P>(a_.weight,
+                      [&]<class Decoder>() TILEWRIGHT_INLINED { accumulate<Decoder>(acc, tile, rows); });
       if (!loads_early) epilogue.load_operands();
-      epilogue.finish(acc, factors, is_first);
+      epilogue.finish(acc, is_first);
     });
   }
 
  private:
-  TILEWRIGHT_DEVICE bool normalizes() const { return may_normalize && a_.shared.x_stages == 0; }
-
   template <class Decoder>
   TILEWRIGHT_DEVICE void accumulate(Accumulators& acc, const LinearTile& tile, const TokenRows& rows) {
     arch::hold_register(lane_);  // keeps ptxas from hoisting every decoder's addresses, which would spill
@@ -70,22 +57,26 @@ class MmaSyncLinear {
     const PanelRange range = panels_of_block(a_);
     const int own_panels = row_warp_ < tile.row_tiles ? range.count : 0;
     const Decoder decoder(a_, row_warp_, lane_);
+    const int first_offset = k_warp_ * decoder.panel_bytes(), step = p.k_warps * decoder.panel_bytes();
+    if (a_.x_stays) arch::mbarrier_wait(tokens_.full(0), 0);
     TILEWRIGHT_NO_UNROLL
     for (int first = 0; first < range.count; first += p.stage_panels) {
-      const int slot = weights_.wait_full(), x_slot = normalizes() ? 0 : tokens_.wait_full();
-      const int x = normalizes() ? 2 * panel_depth * first : x_slot * a_.shared.x_stage_bytes;
+      const int slot = weights_.wait_full();
+      int x = 2 * panel_depth * first, x_slot = 0;
+      if (!a_.x_stays) x_slot = tokens_.wait_full(), x = x_slot * a_.shared.x_stage_bytes;
       const int count = min(p.stage_panels, own_panels - first);
       TILEWRIGHT_NO_UNROLL
-      for (int i = k_warp_; i < count; i += p.k_warps)
-        multiply(acc, decoder.panel(slot, i, range.first + first + i), rows, x + 2 * panel_depth * i);
+      for (int i = k_warp_, at = slot * a_.shared.stage_bytes + first_offset; i < count;
+           i += p.k_warps, at += step)
+        multiply(acc, decoder.panel(at, range.first + first + i), rows, x + 2 * panel_depth * i);
       weights_.release(slot, lane_);
-      if (!normalizes()) tokens_.release(x_slot, lane_);
+      if (!a_.x_stays) tokens_.release(x_slot, lane_);
     }
   }
 
   template <class Panel>
-  TILEWRIGHT_DEVICE static void multiply(Accumulators& acc, const Panel& panel,
-                                         const TokenRows& rows, int offset) {
+  TILEWRIGHT_DEVICE static void multiply(Accumulators& acc, const Panel& panel, const TokenRows& rows,
+                                         int offset) {
     TILEWRIGHT_UNROLL
     for (int part = 0; part < 2; ++part) {
       Fragments a;
@@ -111,16 +102,24 @@ class MmaSyncLinear {
 };
 
 template <tilewright_type type, int tile_tokens>
-__global__ void __launch_bounds__(32 * (most_mma_sync_warps(tile_tokens) + most_weight_warps) + token_threads, 1)
-    linear_mma_sync(const __grid_constant__ LinearArguments a) {
+__global__ void __launch_bounds__(32 * (most_mma_sync_warps(tile_tokens) + most_weight_warps) + token_threads,
+                                  1) linear_mma_sync(const __grid_constant__ LinearArguments a) {
   const int warp = __shfl_sync(0xFFFFFFFF, static_cast<int>(threadIdx.x / 32), 0);
   const int lane = static_cast<int>(threadIdx.x % 32);
+  if constexpr (TILEWRIGHT_HAS_SM90) prefetch_weight(a);
   arch::launch_dependents();
   init_shared_memory(a, warp, token_threads, a.partition.row_warps);
   __syncthreads();
+  if constexpr (TILEWRIGHT_HAS_SM90) {
+    if (a.partition.splits > 1) {
+      arch::cluster_arrive_relaxed();
+      arch::cluster_wait();  // the other blocks have started, and can be sent sums
+    }
+  }
   const int producer = warp - a.partition.consumer_warps;
   if (producer < 0) return MmaSyncLinear<Pairs<type>, tile_tokens>(a, warp, lane).consume();
-  if (producer >= a.partition.weight_warps) return stream_tokens(a, 32 * (producer - a.partition.weight_warps) + lane);
+  if (producer >= a.partition.weight_warps)
+    return TokenProducer<Pairs<type>>(a, 32 * (producer - a.partition.weight_warps) + lane).run();
   if (!a.bulk_copies) return WeightProducer<false>(a, producer).run();
   if constexpr (TILEWRIGHT_HAS_SM90) {
     if (arch::elect_one()) WeightProducer<true>(a, producer).run();
@@ -133,7 +132,7 @@ void launch_linear_mma_sync(const LinearArguments& a, void* stream) {
   const auto kernel = tokens == 8    ? linear_mma_sync<type, 8>
                       : tokens == 16 ? linear_mma_sync<type, 16>
                                      : linear_mma_sync<type, 32>;
-  const int producers = a.partition.weight_warps + (a.gain == nullptr ? mma_sync_token_warps : 0);
+  const int producers = a.partition.weight_warps + mma_sync_token_warps;
   const LaunchStatus status = launch(kernel, launch_config_of(a, producers, stream), a);
   if (!status) throw_launch_failure(status.message());
 }

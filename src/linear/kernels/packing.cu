@@ -41,7 +41,8 @@ class StoredRow {
 
   TILEWRIGHT_DEVICE std::uint8_t scale_code(int position) const {
     const std::uint8_t code = tensor_of<std::uint8_t>(layer().scales)(row_, position / job_.group_size, 0);
-    if (!(fabsf(scale_value(code, layer().scales.type)) < four_bit_scale_limit)) job_.faults[number_].scales = 1;
+    if (!(fabsf(scale_value(code, layer().scales.type)) < four_bit_scale_limit))
+      job_.faults[number_].scales = 1;
     return code;
   }
 
@@ -51,7 +52,8 @@ class StoredRow {
     const float value = scales.type == TILEWRIGHT_UE8M0
                             ? scale_value(tensor_of<std::uint8_t>(scales)(row, group, 0), scales.type)
                             : rounded_to(rounding, load_float(scales, row, group));
-    if (!(fabsf(value) < (is_int4(job_.weight.encoding) ? four_bit_scale_limit : INFINITY))) job_.faults[number_].scales = 1;
+    if (!(fabsf(value) < (is_int4(job_.weight.encoding) ? four_bit_scale_limit : INFINITY)))
+      job_.faults[number_].scales = 1;
     return value;
   }
 
@@ -93,7 +95,9 @@ TILEWRIGHT_DEVICE std::uint32_t word_from(const WeightPacking& job, int tile, in
       if (first + within >= job.weight.k) continue;
       const std::uint32_t code = stored.element(first + within);
       const int bit = Panel::bit_of(bits, r + 8 * half, within) % 32;
-      word |= is_fp4(job.weight.encoding) ? (code & 7) << Fp4Word::magnitude_at(bit) | code >> 3 << Fp4Word::sign_at(bit) : code << bit;
+      word |= is_fp4(job.weight.encoding)
+                  ? (code & 7) << Fp4Word::magnitude_at(bit) | code >> 3 << Fp4Word::sign_at(bit)
+                  : code << bit;
     }
   }
   return word;

@@ -9,10 +9,14 @@ namespace tilewright::gemm_detail {
 class Ring {
  public:
   TILEWRIGHT_DEVICE static Ring of_weight(const LinearArguments& a) {
-    return {sum_barrier + 1, a.shared.stages};
+    return {first_ring_barrier, a.shared.stages};
   }
   TILEWRIGHT_DEVICE static Ring of_tokens(const LinearArguments& a) {
-    return {sum_barrier + 1 + 2 * a.shared.stages, a.shared.x_stages};
+    return {first_ring_barrier + 2 * a.shared.stages, a.shared.x_stages};
+  }
+  // The same stages, before the gain has been applied. Only the full barriers are used.
+  TILEWRIGHT_DEVICE static Ring of_raw_tokens(const LinearArguments& a) {
+    return {first_ring_barrier + 2 * (a.shared.stages + a.shared.x_stages), a.shared.x_stages};
   }
 
   TILEWRIGHT_DEVICE std::uint32_t full(int slot) const { return barriers_ + 16 * slot; }

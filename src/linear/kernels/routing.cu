@@ -123,7 +123,8 @@ __global__ void sort_pairs(const __grid_constant__ Routing job) {
       job.experts, [&](int expert) { return tiles.tokens.div(totals[expert] + tiles.tokens - 1); },
       [&](int expert, int tile) {
         for (int done = 0; done < totals[expert]; done += tiles.tokens)
-          tiles.list[tile++] = {expert, starts[expert] + done, min(tiles.tokens.divisor, totals[expert] - done)};
+          tiles.list[tile++] = {expert, starts[expert] + done,
+                                min(tiles.tokens.divisor, totals[expert] - done)};
       });
   for (int tile = count + thread % 32; tile < tiles.length; tile += 32) tiles.list[tile] = {};
 }
@@ -173,7 +174,8 @@ void launch_sum_of(SlotSum job, void* stream) {
   const bool in_vectors = holds_vectors(job.values, job.columns, sizeof(T), width) &&
                           holds_vectors(job.y, job.columns, sizeof(T), width);
   job.token_warps = (job.columns - 1) / (in_vectors ? 32 * width : 32) + 1;
-  launch_job(in_vectors ? sum_slots<T, width> : sum_slots<T, 1>, job, std::int64_t{32} * job.tokens * job.token_warps, stream);
+  launch_job(in_vectors ? sum_slots<T, width> : sum_slots<T, 1>, job,
+             std::int64_t{32} * job.tokens * job.token_warps, stream);
 }
 
 }  // namespace

@@ -46,13 +46,14 @@ TILEWRIGHT_DEVICE void for_each_tile(const LinearArguments& a, Body body) {
     } else if (p.token_tiles > 1) {
       int within = 0, column = 0;
       const int left = p.band_tiles.divmod(within, number) * p.band_width;
-      row_group = (left + p.band_width > p.token_tiles ? p.last_band_width : p.band_width).divmod(column, within);
+      row_group =
+          (left + p.band_width > p.token_tiles ? p.last_band_width : p.band_width).divmod(column, within);
       tokens.first = (left + column) * p.tile_tokens;
       tokens.count = min(p.tile_tokens, a.tokens - tokens.first);
     }
     const int row_tile = row_group * p.row_warps;
-    body(LinearTile{row_tile, tokens.first, min(p.row_warps.divisor, a.weight.row_tiles() - row_tile), tokens.count,
-                    tokens.expert},
+    body(LinearTile{row_tile, tokens.first, min(p.row_warps.divisor, a.weight.row_tiles() - row_tile),
+                    tokens.count, tokens.expert},
          number == first);
   }
 }

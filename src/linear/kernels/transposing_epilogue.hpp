@@ -1,5 +1,5 @@
-// The epilogue of the wgmma kernel. A warpgroup takes 32 tokens at a time, and transposes them in shared memory,
-// so that a thread moves 16 bytes of one token to or from global memory.
+// The epilogue of the wgmma kernel. A warpgroup takes 32 tokens at a time, and transposes them in shared
+// memory, so that a thread moves 16 bytes of one token to or from global memory.
 #pragma once
 
 #include <tilewright/arch/sm75/ldmatrix.hpp>
@@ -17,7 +17,10 @@ class TransposingEpilogue {
 
  public:
   TILEWRIGHT_DEVICE TransposingEpilogue(const LinearArguments& a, const LinearTile& tile, int warp)
-      : a_(a), tile_(tile), warp_(warp), operands_(a, tile.expert, 8 * (tile.row_tile + warp) + static_cast<int>(threadIdx.x / 4 % 8)) {
+      : a_(a),
+        tile_(tile),
+        warp_(warp),
+        operands_(a, tile.expert, 8 * (tile.row_tile + warp) + static_cast<int>(threadIdx.x / 4 % 8)) {
     arch::hold_register(thread_);  // keeps ptxas from hoisting addresses out of the tile loop
     chunk_ = a.partition.splits.rem(static_cast<int>(blockIdx.x) + (a.partition.splits - 1) * part_of(0));
   }
@@ -74,17 +77,21 @@ class TransposingEpilogue {
   };
 
   TILEWRIGHT_DEVICE Vectors vectors() const {
-    const int half = static_cast<int>(thread_ / 4 % 2), row_tile = warp_ / 4 * 4 + static_cast<int>(thread_ % 4);
+    const int half = static_cast<int>(thread_ / 4 % 2),
+              row_tile = warp_ / 4 * 4 + static_cast<int>(thread_ % 4);
     const int column = half * a_.weight.half + 8 * (tile_.row_tile + row_tile);
-    const int count = row_tile < tile_.row_tiles ? min(8, (half == 0 ? a_.weight.half : a_.weight.n) - column) : 0;
+    const int count =
+        row_tile < tile_.row_tiles ? min(8, (half == 0 ? a_.weight.half : a_.weight.n) - column) : 0;
     return {column, count, half == 1 && is_gated(a_.activation) ? 0 : count};
   }
 
   // Calls visit(i, address) for those of the tokens from `first` on.
   template <class Visit>
-  TILEWRIGHT_DEVICE void for_each_vector(const void* matrix, std::int64_t pitch, int first, int column, Visit visit) const {
+  TILEWRIGHT_DEVICE void for_each_vector(const void* matrix, std::int64_t pitch, int first, int column,
+                                         Visit visit) const {
     const int token = first + static_cast<int>(thread_ / 8);
-    std::uint16_t* const at = static_cast<std::uint16_t*>(const_cast<void*>(matrix)) + (tile_.token + token) * pitch + column;
+    std::uint16_t* const at =
+        static_cast<std::uint16_t*>(const_cast<void*>(matrix)) + (tile_.token + token) * pitch + column;
     TILEWRIGHT_UNROLL
     for (int i = 0; i < 2; ++i) {
       if (token + 16 * i < tile_.tokens) visit(i, at + 16 * i * pitch);
@@ -96,7 +103,8 @@ class TransposingEpilogue {
 
   // A token has 8 vectors, one for each half of each warp, which a swizzle spreads over the banks.
   TILEWRIGHT_DEVICE Words<4>* buffer(unsigned token, unsigned vector) const {
-    return shared_at<Words<4>>(a_.shared.partials + warp_ / 4 * wgmma_chunk_bytes) + 8 * token + (vector ^ token % 8);
+    return shared_at<Words<4>>(a_.shared.partials + warp_ / 4 * wgmma_chunk_bytes) + 8 * token +
+           (vector ^ token % 8);
   }
   TILEWRIGHT_DEVICE Words<4>& own_vector(int i) const { return buffer(thread_ / 8, thread_ % 8)[8 * 16 * i]; }
   TILEWRIGHT_DEVICE std::uint32_t matrix_row(int half) const {
@@ -111,20 +119,23 @@ class TransposingEpilogue {
       select<first + count / 2, count / 2>(acc, sums);
     } else {
       TILEWRIGHT_UNROLL
-      for (int i = 0; i < 4 * fragments; ++i) sums[i] = acc[4 * fragments * first + i], arch::hold_register(sums[i]);
+      for (int i = 0; i < 4 * fragments; ++i)
+        sums[i] = acc[4 * fragments * first + i], arch::hold_register(sums[i]);
     }
   }
 
   // That of the next chunk.
   TILEWRIGHT_DEVICE void load_residual(const Vectors& mine) {
     if (mine.count_in_y <= 0) return;
-    for_each_vector(a_.residual, a_.residual_pitch, wgmma_chunk_tokens * chunk_, mine.column, [&](int i, const std::uint16_t* at) TILEWRIGHT_INLINED {
-      if (a_.has_vectors) return void(residual_[i] = *reinterpret_cast<const Words<4>*>(at));
-      Vector<std::uint64_t, 2> bits{};
-      TILEWRIGHT_NO_UNROLL
-      for (int j = mine.count_in_y - 1; j >= 0; --j) bits = {{bits.at[0] << 16 | at[j], bits.at[1] << 16 | bits.at[0] >> 48}};
-      residual_[i] = __builtin_bit_cast(Words<4>, bits);
-    });
+    for_each_vector(a_.residual, a_.residual_pitch, wgmma_chunk_tokens * chunk_, mine.column,
+                    [&](int i, const std::uint16_t* at) TILEWRIGHT_INLINED {
+                      if (a_.has_vectors) return void(residual_[i] = *reinterpret_cast<const Words<4>*>(at));
+                      Vector<std::uint64_t, 2> bits{};
+                      TILEWRIGHT_NO_UNROLL
+                      for (int j = mine.count_in_y - 1; j >= 0; --j)
+                        bits = {{bits.at[0] << 16 | at[j], bits.at[1] << 16 | bits.at[0] >> 48}};
+                      residual_[i] = __builtin_bit_cast(Words<4>, bits);
+                    });
   }
 
   TILEWRIGHT_DEVICE void add_residual(Values& values) const {
@@ -145,7 +156,8 @@ class TransposingEpilogue {
     for (int half = 0; half < 2; ++half) {
       std::uint32_t pairs[fragments];
       TILEWRIGHT_UNROLL
-      for (int f = 0; f < fragments; ++f) pairs[f] = P::pack(values.at[half][2 * f], values.at[half][2 * f + 1]);
+      for (int f = 0; f < fragments; ++f)
+        pairs[f] = P::pack(values.at[half][2 * f], values.at[half][2 * f + 1]);
       arch::stmatrix<4, true>(matrix_row(half), pairs);
     }
     sync_warpgroup();  // the values are in the buffer

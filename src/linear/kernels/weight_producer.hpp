@@ -14,6 +14,23 @@
 
 namespace tilewright::gemm_detail {
 
+// By all threads, first of all. DRAM would otherwise be idle for the microsecond that the block takes to
+// start.
+TILEWRIGHT_DEVICE void prefetch_weight(const LinearArguments& a) {
+  const PackedWeight& weight = a.weight;
+  const bool by_rows = weight.encoding == Encoding::row_major;
+  const int piece = static_cast<int>(threadIdx.x % 32 * (blockDim.x / 32) + threadIdx.x / 32);
+  const int half = by_rows ? piece % 2 : 0, rows = (by_rows ? 8 : 1) * a.partition.row_warps;
+  const int within = by_rows ? piece / 2 : piece, row = static_cast<int>(blockIdx.y) * rows + within;
+  const PanelRange range = panels_of_block(a);
+  const int panel_bytes = by_rows ? 2 * panel_depth : weight.panel_bytes, start = range.first * panel_bytes;
+  // A row-major weight's last panel may be short.
+  const int panels = min(a.shared.prefetched_panels, range.count - (by_rows ? 1 : 0));
+  if (within < rows && row < (by_rows ? weight.n / 2 : weight.row_tiles()) && panels > 0)
+    arch::bulk_prefetch((half == 0 ? weight.data : weight.second_half) + row * weight.pitch + start,
+                        panels * panel_bytes);
+}
+
 // With `bulk` copies, one lane of each warp does all of this.
 template <bool bulk>
 class WeightProducer {
@@ -31,13 +48,7 @@ class WeightProducer {
     if (by_rows()) end = min(end, (weight.k + 7) / 8 * 16);
 
     for_each_tile(a_, [&](const LinearTile& tile, bool is_first) {
-      if (is_first && !a_.is_prepared) {
-        if constexpr (bulk) {
-          const int bytes = min(end - start, a_.shared.prefetched_stages * step_bytes);
-          for_each_piece(tile, start, [&](int, const std::uint8_t* from) { arch::bulk_prefetch(from, bytes); });
-        }
-        arch::grid_dependency_wait();
-      }
+      if (is_first && !a_.is_prepared) arch::grid_dependency_wait();  // it may be writing the weight
       TILEWRIGHT_NO_UNROLL
       for (int at = start; at < end; at += step_bytes) fill(tile, at, min(step_bytes, end - at));
     });
@@ -58,9 +69,11 @@ class WeightProducer {
     TILEWRIGHT_NO_UNROLL
     for (int half = 0; half < (by_rows() ? 2 : 1); ++half) {
       // Padding repeats the last row, so that the MMAs read nothing unwritten.
-      const int last = (half == 0 ? weight.half : weight.n - weight.half) - 1, step = a_.partition.weight_warps;
-      const std::uint8_t* from = (half == 0 ? weight.data : weight.second_half) + tile.expert * weight.expert_pitch +
-                                 min(first + warp_, last) * weight.pitch + at;
+      const int last = (half == 0 ? weight.half : weight.n - weight.half) - 1,
+                step = a_.partition.weight_warps;
+      const std::uint8_t* from = (half == 0 ? weight.data : weight.second_half) +
+                                 tile.expert * weight.expert_pitch + min(first + warp_, last) * weight.pitch +
+                                 at;
       int to = (half * 8 * a_.partition.row_warps + warp_) * a_.shared.piece_pitch;
       TILEWRIGHT_NO_UNROLL
       for (int row = first + warp_; row < first + count; row += step, to += step * a_.shared.piece_pitch) {
@@ -73,7 +86,8 @@ class WeightProducer {
   TILEWRIGHT_DEVICE void fill(const LinearTile& tile, int at, int bytes) {
     if (filled_ >= a_.shared.stages_in_flight) landed_.wait_full();
     const int slot = ring_.wait_empty();
-    const std::uint32_t stage = arch::shared_address(shared_at(a_.shared.weights)) + slot * a_.shared.stage_bytes;
+    const std::uint32_t stage =
+        arch::shared_address(shared_at(a_.shared.weights)) + slot * a_.shared.stage_bytes;
     if constexpr (bulk) {
       const auto hint = a_.partition.reads_once ? arch::CacheHint::evict_first : arch::CacheHint::normal;
       if (filled_ >= a_.shared.stages) arch::fence_proxy_async();  // the copies overwrite what was read
@@ -87,7 +101,12 @@ class WeightProducer {
       const int mine = static_cast<int>(threadIdx.x % 32 * 16);
       for_each_piece(tile, at + mine, [&](int to, const std::uint8_t* from) {
         TILEWRIGHT_NO_UNROLL
-        for (int i = 0; i < bytes - mine; i += 32 * 16) arch::cp_async<16>(stage + to + mine + i, from + i);
+        for (int first = 0; first < bytes; first += 4 * 512) {
+          TILEWRIGHT_UNROLL
+          for (int i = 0; i < 4 * 512; i += 512) {
+            if (i < bytes - first - mine) arch::cp_async<16>(stage + to + mine + first + i, from + first + i);
+          }
+        }
       });
       arch::cp_async_mbarrier_arrive_noinc(ring_.full(slot));
     }

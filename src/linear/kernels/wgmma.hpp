@@ -22,7 +22,8 @@ struct WgmmaLinear {
   using Tma = TmaAtom<SM90_TMA_LOAD, T, SharedTokens, 2>;
   using Accumulators = decltype(partition_fragment_C(Mma{}, Shape<_64, Int<tile_tokens>>{}));
   static constexpr int copy_bytes = cosize_v<SharedTokens> * sizeof(T);
-  static constexpr int stage_copies = wgmma_token_depth(tile_tokens) / 64, stage_bytes = stage_copies * copy_bytes;
+  static constexpr int stage_copies = wgmma_token_depth(tile_tokens) / 64,
+                       stage_bytes = stage_copies * copy_bytes;
   static constexpr bool loads_early = tile_tokens <= 64;  // the epilogue's operands, if they have registers
   static constexpr int threads = 32 * most_wgmma_warps(tile_tokens) + 128;
   static constexpr int producer_registers = 32;
@@ -42,8 +43,8 @@ struct WgmmaLinear {
         arch::mbarrier_arrive_expect_tx(ring.full(slot), stage_bytes);
         TILEWRIGHT_UNROLL
         for (int i = 0; i < stage_copies; ++i) {
-          arch::tma_load(&x, arch::shared_address(first_stage()) + slot * stage_bytes + i * copy_bytes, ring.full(slot),
-                         arch::CacheHint::normal, 64 * (step + i), tile.token);
+          arch::tma_load(&x, arch::shared_address(first_stage()) + slot * stage_bytes + i * copy_bytes,
+                         ring.full(slot), arch::CacheHint::normal, 64 * (step + i), tile.token);
         }
       }
     });
@@ -82,15 +83,16 @@ struct WgmmaLinear {
   }
 
   template <class Decoder>
-  TILEWRIGHT_DEVICE static void accumulate(Accumulators& acc, const LinearArguments& a, const Decoder& decoder,
-                                           Ring& weights, Ring& tokens, int lane) {
+  TILEWRIGHT_DEVICE static void accumulate(Accumulators& acc, const LinearArguments& a,
+                                           const Decoder& decoder, Ring& weights, Ring& tokens, int lane) {
     const PanelRange range = panels_of_block(a);
     warpgroup_fence_operand(acc);
     TILEWRIGHT_NO_UNROLL
     for (int first = 0; first < range.count; first += a.partition.stage_panels) {
       const int slot = weights.wait_full(), count = min(a.partition.stage_panels, range.count - first);
       TILEWRIGHT_NO_UNROLL
-      for (int i = 0; i < count; ++i) multiply(acc, decoder.panel(slot, i, range.first + first + i), tokens, lane);
+      for (int i = 0, at = slot * a.shared.stage_bytes; i < count; ++i, at += decoder.panel_bytes())
+        multiply(acc, decoder.panel(at, range.first + first + i), tokens, lane);
       weights.release(slot, lane);
     }
     warpgroup_fence_operand(acc);
@@ -106,9 +108,10 @@ struct WgmmaLinear {
       clear(acc);
       warpgroup_fence_operand(acc);  // keeps each decoder's loop from clearing them again
       // A warp past the last row tile must still take part in its warpgroup's MMAs, and repeats that tile.
-      with_decoder<P, (tile_tokens < 256)>(a.weight, [&]<class Decoder>() TILEWRIGHT_INLINED {
-        accumulate(acc, a, Decoder(a, min(warp, tile.row_tiles - 1), lane), weights, tokens, lane);
-      });
+      with_decoder<P, (tile_tokens <= most_row_major_tokens)>(
+          a.weight, [&]<class Decoder>() TILEWRIGHT_INLINED {
+            accumulate(acc, a, Decoder(a, min(warp, tile.row_tiles - 1), lane), weights, tokens, lane);
+          });
       if (!loads_early) epilogue.load_operands();
       epilogue.finish(&acc(0));
     });
@@ -121,6 +124,7 @@ __global__ void __launch_bounds__(WgmmaLinear<Pairs<type>, tile_tokens>::threads
   using Kernel = WgmmaLinear<Pairs<type>, tile_tokens>;
   const int warp = __shfl_sync(0xFFFFFFFF, static_cast<int>(threadIdx.x / 32), 0);
   const int lane = static_cast<int>(threadIdx.x % 32);
+  prefetch_weight(a);
   arch::launch_dependents();
   if (threadIdx.x == 64) prefetch_tma_descriptor(&x);
   init_shared_memory(a, warp, 1, a.partition.consumer_warps);
@@ -148,7 +152,8 @@ void launch_with_tokens(const LinearArguments& a, void* stream) {
 template <tilewright_type type>
 void launch_linear_wgmma(const LinearArguments& a, void* stream) {
   const int tokens = a.partition.tile_tokens;
-  (tokens == 32 ? launch_with_tokens<type, 32> : tokens == 64    ? launch_with_tokens<type, 64>
+  (tokens == 32    ? launch_with_tokens<type, 32>
+   : tokens == 64  ? launch_with_tokens<type, 64>
    : tokens == 128 ? launch_with_tokens<type, 128>
                    : launch_with_tokens<type, 256>)(a, stream);
 }

@@ -10,8 +10,9 @@ namespace tilewright::gemm_detail {
 // How the results reach D. The plan chooses the mode with EpilogueTraits::store_mode.
 enum class StoreMode : std::uint8_t {
   none,
-  elements,  // at any strides
-  vectors,   // straight from registers
+  elements,   // at any strides
+  vectors,    // straight from registers
+  tma_words,  // of 32 bits, as tma_rows where a tile is whole, and else as vectors
   // These take 16-bit elements through a warp's buffers in shared memory.
   tma_rows,
   tma_columns,

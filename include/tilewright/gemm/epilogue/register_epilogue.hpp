@@ -32,7 +32,11 @@ class RegisterEpilogue {
   template <class Operation>
   TILEWRIGHT_DEVICE void prefetch(const WorkTile& work, const Operation& own) const {
     if (e_.c.data != nullptr && !e_.staged_c) prefetch_rows(work, e_.c);
-    if constexpr (requires { own.prefetched(); }) prefetch_rows(work, own.prefetched());
+    if constexpr (requires { own.prefetched()[0]; }) {
+      for (const tilewright_matrix& matrix : own.prefetched()) prefetch_rows(work, matrix);
+    } else if constexpr (requires { own.prefetched(); }) {
+      prefetch_rows(work, own.prefetched());
+    }
   }
 
   template <class Operation, class StagedC = NoOperation>
@@ -82,6 +86,10 @@ class RegisterEpilogue {
   TILEWRIGHT_DEVICE void store(const Results& results, const WorkTile& work) {
     constexpr bool is_float = std::is_same_v<typename Results::Value, float>;
     if constexpr (!Results::is_restricted) {
+      if constexpr (epilogue_traits<cfg>.stores_words) {
+        const auto top = [&](int m) { return top_row(work, m); };
+        if (e_.store == StoreMode::tma_words && store_.store_words(results, work, top)) return;
+      }
       if (!is_float || e_.store < StoreMode::tma_rows) return store_from_registers(results, work);
     }
     if constexpr (is_float) store_.store(results, work, [&](int m) { return top_row(work, m); });

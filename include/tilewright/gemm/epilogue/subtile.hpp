@@ -4,6 +4,7 @@
 
 #include <tilewright/gemm/elements.hpp>
 #include <tilewright/gemm/epilogue/arguments.hpp>
+#include <tilewright/gemm/epilogue/quad.hpp>
 #include <tilewright/gemm/scheduler/schedule.hpp>
 
 namespace tilewright::gemm_detail {
@@ -181,7 +182,11 @@ class Subtile {
   // Stores the values at their places in a matrix that has one of the listed types.
   template <class... Types>
   TILEWRIGHT_DEVICE void store(const tilewright_matrix& matrix) const {
-    if (is_in_vectors(matrix)) return store_vectors<Types...>(matrix);
+    if constexpr (vector == 2 && config.row_lanes == 4 && half % 8 == 0 && ((sizeof(Types) == 2) && ...)) {
+      if (is_in_vectors(matrix, 8)) return store_transposed<Types...>(matrix);
+    } else {
+      if (is_in_vectors(matrix)) return store_vectors<Types...>(matrix);
+    }
     store_elements<Types...>(matrix);
   }
 
@@ -265,20 +270,40 @@ class Subtile {
 
   // An odd number of columns matters only to the tile that holds the last one, and to where a second half
   // starts.
-  TILEWRIGHT_DEVICE bool is_in_vectors(const tilewright_matrix& matrix) const {
+  TILEWRIGHT_DEVICE bool is_in_vectors(const tilewright_matrix& matrix, int width = vector) const {
     const bool meets_end = is_paired() | (work_.column + config.tile_n > e_.columns);
-    return holds_vectors(matrix, meets_end ? e_.columns : 0, bits_of(matrix.type) / 8, vector);
+    return holds_vectors(matrix, meets_end ? e_.columns : 0, bits_of(matrix.type) / 8, width);
+  }
+
+  template <class... Types>
+  TILEWRIGHT_DEVICE void store_transposed(const tilewright_matrix& matrix) const {
+    const int shift =
+        static_cast<int>(threadIdx.x % 4 * 6);  // from the lane's first pair to its first 8 columns
+    with_type<Types...>(matrix.type, [&]<class T>(T) TILEWRIGHT_INLINED {
+      TILEWRIGHT_UNROLL
+      for (int line = 0; line < rows * halves; ++line) {
+        const int r = line / halves, first = line % halves * half;
+        for_each_access<T, 8, half>(
+            matrix, r, first,
+            [&](T* to, int c, bool exists) {
+              auto words = __builtin_bit_cast(Vector<std::uint32_t, 4>, convert<T, 8>(r, first + c));
+              transpose_in_quad(words);
+              if (exists) *reinterpret_cast<decltype(words)*>(to) = words;
+            },
+            shift);
+      }
+    });
   }
 
   // Calls visit(address, i, exists) for every `width` of `count` columns from `first` on, within one half. A
   // negative `r` stands for the matrix's only row. The offsets of vectors are constants, and so become part
-  // of the instructions.
+  // of the instructions. All columns move by `shift`.
   template <class T, int width, int count, class Visit>
-  TILEWRIGHT_DEVICE void for_each_access(const tilewright_matrix& matrix, int r, int first,
-                                         Visit visit) const {
+  TILEWRIGHT_DEVICE void for_each_access(const tilewright_matrix& matrix, int r, int first, Visit visit,
+                                         int shift = 0) const {
     const std::int64_t stride = width > 1 ? 1 : matrix.column_stride;
-    T* next = &tensor_of<T>(matrix)(r < 0 ? 0 : row(r), 0, batch()) + column(first) * stride;
-    int end = r < 0 || has_row(r) ? room(first / half) - offset(first % half) : 0;
+    T* next = &tensor_of<T>(matrix)(r < 0 ? 0 : row(r), 0, batch()) + (column(first) + shift) * stride;
+    int end = r < 0 || has_row(r) ? room(first / half) - offset(first % half) - shift : 0;
     // Keeps the comparisons with `end` from being shared with other operations, which would take registers.
     arch::hold_register(end);
     TILEWRIGHT_UNROLL

@@ -21,6 +21,8 @@ struct EpilogueTraits {
                        cfg.tile_m * cfg.tile_n > 128 * 128 * cfg.team();
   // It can store a D that lies by columns, so a transposed GEMM can lay the tile's width along M.
   bool stores_columns = in_registers && cfg.family() == Family::sm90 && !is_restricted;
+  // It can store 32-bit elements by TMA.
+  bool stores_words = stores_columns && cfg.tile_n % 32 == 0;
   // C can follow the operands through the ring, 64 columns to a stage.
   bool stages_c = cfg.form == Form::cooperative && cfg.math == Math::bits16 && cfg.tile_n % 64 == 0;
   // A second buffer would cost these kernels a stage. SM120's ping-pong form has the time to wait, and a tile
@@ -58,6 +60,8 @@ struct EpilogueTraits {
       if (stores_columns && p.d == Access::along_columns && p.m % 8 == 0 && p.grouping != Grouping::rows)
         return StoreMode::tma_columns;
     }
+    if (stores_words && p.d_bytes == 4 && p.d == Access::along_rows && p.d_vector >= 4 && p.n < 1 << 30)
+      return StoreMode::tma_words;
     return direct_store_mode(p, in_registers ? 8 / p.d_bytes : 4);
   }
 

@@ -1,5 +1,5 @@
-// The stores of 16-bit results: stmatrix fills a swizzled buffer of 16 rows by 64 columns, and TMA empties it
-// where it can. Each warp has its own buffers, so no warp ever waits for another.
+// The stores that pass through shared memory. A warp fills a swizzled buffer of 16 rows by 128 bytes, and TMA
+// empties it where it can. Each warp has its own buffers, so no warp ever waits for another.
 #pragma once
 
 #include <tilewright/arch/sm90/cluster.hpp>
@@ -36,9 +36,12 @@ class WarpStore {
   static TmaDescriptor describe(const Arguments& arguments) {
     const Schedule& s = arguments.schedule;
     const tilewright_matrix& d = arguments.epilogue.d;
-    const auto layout = make_layout(make_shape(s.m, s.n, s.grouping == Grouping::rows ? 1 : s.batch),
-                                    make_stride(d.row_stride, d.column_stride, d.batch_stride));
-    if (arguments.epilogue.store == StoreMode::tma_rows) return make_tma_descriptor<RowTma>(d.data, layout);
+    const int parts = arguments.epilogue.store == StoreMode::tma_words ? 2 : 1;  // of 16 bits, in an element
+    const auto layout =
+        make_layout(make_shape(s.m, parts * s.n, s.grouping == Grouping::rows ? 1 : s.batch),
+                    make_stride(parts * d.row_stride, d.column_stride, parts * d.batch_stride));
+    if (arguments.epilogue.store == StoreMode::tma_rows || parts == 2)
+      return make_tma_descriptor<RowTma>(d.data, layout);
     if (arguments.epilogue.store == StoreMode::tma_columns)
       return make_tma_descriptor<ColumnTma>(d.data, layout);
     return {};
@@ -90,6 +93,24 @@ class WarpStore {
                        TILEWRIGHT_INLINED { store_rows<T>(results, m, lane, work, top_row(m)); });
   }
 
+  // The same for 32-bit elements. It declines rows that reach into the next group.
+  template <class Results, class TopRow>
+  TILEWRIGHT_DEVICE bool store_words(const Results& results, const WorkTile& work, TopRow top_row) {
+    constexpr int blocks = Results::rows / 2;
+    if (top_row(blocks - 1) + 16 > work.row_end && work.row_end != schedule_.m) return false;
+    const int lane = opaque_lane();
+    TILEWRIGHT_UNROLL
+    for (int i = 0; i < blocks * cfg.tile_n / 32; ++i) {
+      const int m = i / (cfg.tile_n / 32), column = i % (cfg.tile_n / 32) * 32;
+      if (is_past_tile(column)) continue;
+      fill_words(results, m, column, lane);
+      publish();
+      if (arch::elect_one()) store_box<RowTma>(buffer(), work, top_row(m), 2 * (work.column + column));
+      commit();
+    }
+    return true;
+  }
+
   // TMA must have read the buffers before the block gives up its shared memory.
   TILEWRIGHT_DEVICE void drain() const { tma_store_wait<0>(); }
 
@@ -124,15 +145,36 @@ class WarpStore {
     auto bits = make_fragment_like<Bits>(values);
     copy(values, recast<T>(bits));
 
-    // TMA has read the buffer's last contents, as the lane that issued the store sees.
-    tma_store_wait<buffers - 1>();
-    __syncwarp();
+    await_buffer();
     const auto mine = stmatrix.get_slice(lane);
     TILEWRIGHT_UNROLL
     for (int half = 0; half < 2; ++half) {
       if (column + 32 * half < cfg.tile_n)
         copy(stmatrix, mine.retile_S(bits)(_, _, half), mine.partition_D(buffer<Atom>())(_, _, half));
     }
+  }
+
+  // The same with 32 columns of 32 bits. Odd rows take their columns in another order, or the swizzle would
+  // put them in the banks of the even ones.
+  template <class Results>
+  TILEWRIGHT_DEVICE void fill_words(const Results& results, int m, int column, int lane) const {
+    await_buffer();
+    const bool is_odd = (lane & 4) != 0;
+    TILEWRIGHT_UNROLL
+    for (int i = 0; i < 8; ++i) {
+      const int r = 2 * m + i / 4, c = column / 4 + i % 4 * 2, other = column / 4 + (i % 4 ^ 2) * 2;
+      const int chunk = (2 * (i % 4)) ^ (is_odd ? 4 : 0) ^ (lane % 4 / 2) ^ (lane / 4);
+      Bits* const to = storage_ + 1024 * current_ + 64 * (8 * (i / 4) + lane / 4) + 8 * chunk + lane % 2 * 4;
+      *reinterpret_cast<Vector<typename Results::Value, 2>*>(to) = {
+          {is_odd ? results.values(r, other) : results.values(r, c),
+           is_odd ? results.values(r, other + 1) : results.values(r, c + 1)}};
+    }
+  }
+
+  // TMA has read the buffer's last contents, as the lane that issued the store sees.
+  TILEWRIGHT_DEVICE static void await_buffer() {
+    tma_store_wait<buffers - 1>();
+    __syncwarp();
   }
 
   // Every buffer ends with a group, even one without a store, because fill() counts one group for each.

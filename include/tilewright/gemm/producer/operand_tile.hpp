@@ -129,7 +129,7 @@ TILEWRIGHT_DEVICE void prefetch_descriptors(const Arguments& arguments, const Tm
   const StoreMode store = arguments.epilogue.store;
   if (!arguments.b.gathered) prefetch_tma_descriptor(&b);
   if (!arguments.a.gathered) prefetch_tma_descriptor(&a);
-  if (store == StoreMode::tma_rows || store == StoreMode::tma_columns) prefetch_tma_descriptor(&d);
+  if (store >= StoreMode::tma_words && store <= StoreMode::tma_columns) prefetch_tma_descriptor(&d);
 }
 
 // Fills a stage of `rows` rows with ordinary loads, as `thread` of `threads`.
