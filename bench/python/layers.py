@@ -75,7 +75,9 @@ def run_row(row: dict[str, Any], device: str, with_others: bool) -> tuple[float,
     }
     others = work.others() if with_others else {}
     contenders |= {name: contender(function, work.for_peer) for name, function in others.items()}
-    peaks = [peak_mebibytes(each.replay) for each in contenders.values()] if trains and device == "cuda" else []
+    peaks = (
+        [peak_mebibytes(each.replay) for each in contenders.values()] if trains and device == "cuda" else []
+    )
     operations = work.operations * (3 if trains else 1)
     times = timing.sustain(list(contenders.values()), peers.windows_for(operations, work.traffic), device)
     seconds = dict(zip(contenders, times, strict=True))
@@ -93,7 +95,9 @@ def main() -> int:
     parser = timing.parser_with_device(__doc__)
     parser.add_argument("rows", type=Path, nargs="?", default=Path(__file__).parent.parent / "layers.csv")
     parser.add_argument("--family", nargs="+", help="only these")
-    parser.add_argument("--others", action="store_true", help="also time the experts of transformers and of Liger")
+    parser.add_argument(
+        "--others", action="store_true", help="also time the experts of transformers and of Liger"
+    )
     arguments = parser.parse_args()
     device = timing.chosen_device(parser, arguments)
     rows = [

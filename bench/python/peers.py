@@ -45,9 +45,18 @@ def windows_for(operations: float, traffic: float) -> timing.Windows:
     return timing.MEMORY_BOUND if is_memory_bound else timing.COMPUTE_BOUND
 
 
-def report_row(label: str, seconds: Mapping[str, float], floor: float, error: float, is_right: bool, others: Container[str] = ()) -> float:
+def report_row(
+    label: str,
+    seconds: Mapping[str, float],
+    floor: float,
+    error: float,
+    is_right: bool,
+    others: Container[str] = (),
+) -> float:
     """`seconds` has "ours", the peers and any `others`. Returns the fastest peer's time over ours."""
-    ratio = min(time for name, time in seconds.items() if name != "ours" and name not in others) / seconds["ours"]
+    ratio = (
+        min(time for name, time in seconds.items() if name != "ours" and name not in others) / seconds["ours"]
+    )
     times = "  ".join(f"{name} {time * 1e6:.1f}" for name, time in seconds.items())
     verdict = "" if is_right else " WRONG"
     print(

@@ -59,7 +59,8 @@ def read_rows(path: Path) -> list[Row]:
             return [
                 Row(row["family"], row["dtype"], *(int(row[name]) for name in ("groups", "m", "n", "k")))
                 for row in rows
-                if row["dtype"] in (("bf16",) if row["family"] in ("grouped", "decode") else ("fp8_row", "fp8_block"))
+                if row["dtype"]
+                in (("bf16",) if row["family"] in ("grouped", "decode") else ("fp8_row", "fp8_block"))
             ]
     raise ValueError(f"{path}: no header names the columns {', '.join(Row._fields)}")
 

@@ -200,12 +200,17 @@ class Experts(Workload):
         """Its default implementation, in eager mode."""
         qwen = importlib.import_module("transformers.models.qwen3_moe.modeling_qwen3_moe")
         config = qwen.Qwen3MoeConfig(
-            hidden_size=self.row["hidden"], moe_intermediate_size=self.row["inner"], num_experts=self.row["experts"], experts_implementation="grouped_mm"
+            hidden_size=self.row["hidden"],
+            moe_intermediate_size=self.row["inner"],
+            num_experts=self.row["experts"],
+            experts_implementation="grouped_mm",
         )
         with torch.device("meta"):
             layer = qwen.Qwen3MoeExperts(config)
         return lambda x, indices, weights, gate_up, down: (
-            torch.func.functional_call(layer, {"gate_up_proj": gate_up, "down_proj": down}, (x, indices, weights)),
+            torch.func.functional_call(
+                layer, {"gate_up_proj": gate_up, "down_proj": down}, (x, indices, weights)
+            ),
         )
 
     @staticmethod
