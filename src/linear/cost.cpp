@@ -15,6 +15,8 @@ constexpr double first_stage_per_kibibyte = 0.009;
 constexpr double per_rank = 0.1, per_sent_chunk = 0.0735;  // of split-K
 constexpr double idle_share = 0.17;  // of the SMs without a last tile, that memory misses
 constexpr double short_ring = 0.32;  // over the square of the stages
+constexpr double piece_overhead_bytes = 40;
+constexpr double shifted_copies = 0.04;  // of the time, if they change their place within 128 bytes
 constexpr double sm_kibibytes_per_microsecond = 170, bulk_copy = 0.0177, cp_async_piece = 0.07;
 constexpr double mma_sync_stage = 0.13, mma_sync_tile = 0.6, wgmma_stage = 0.0235, wgmma_chunk = 0.27;
 constexpr double copy_per_kibibyte = 0.017, norm_per_kibibyte = 0.027;  // of x, in mma.sync
@@ -23,7 +25,7 @@ constexpr double cycles_per_microsecond = 1800;
 // For one fragment.
 double decoding_instructions(const LinearTraits& traits) {
   switch (traits.encoding) {
-    case Encoding::row_major: return 2;
+    case Encoding::row_major: return 6;
     case Encoding::int4_row: return 9;
     case Encoding::int4_128: return traits.zero_points ? 13 : 9;
     case Encoding::fp8: return 18;
@@ -41,6 +43,16 @@ double fragment_cycles(const LinearPlan& plan, const LinearTraits& traits) {
   return std::max(warps * 0.516 * tokens, warps * (decoding + 0.38 * tokens) + 20);
 }
 
+// The share of time that the size and the alignment of a stage's contiguous pieces add.
+double piece_overhead(const LinearPlan& plan, const LinearTraits& traits) {
+  const Partition& p = plan.partition;
+  const int panel_bytes = traits.by_rows() ? 2 * panel_depth : traits.panel_bytes();
+  const int panels = std::min(p.stage_panels, p.panels_per_split);
+  const bool is_aligned = plan.shared.piece_pitch % 128 == 0 && p.panels * panel_bytes % 128 == 0 &&
+                          p.panels_per_split * panel_bytes % 128 == 0;
+  return piece_overhead_bytes / (panels * panel_bytes) + (is_aligned ? 0 : shifted_copies);
+}
+
 }  // namespace
 
 double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits, const Device& device) {
@@ -55,8 +67,9 @@ double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits,
   const double idle = tiles > 1 ? idle_share * (1 - all_tiles / (tiles * device.sm_count)) : 0;
   const double stalls =
       steps > plan.shared.stages ? short_ring / (plan.shared.stages * plan.shared.stages) : 0;
-  const double memory = (0.96 + idle + stalls) * matrices * traits.row_tiles() * p.panels *
-                        traits.panel_bytes() / device.memory_bytes_per_microsecond;
+  const double memory = (0.92 + idle + stalls + piece_overhead(plan, traits)) * matrices *
+                        traits.row_tiles() * p.panels * traits.panel_bytes() /
+                        device.memory_bytes_per_microsecond;
 
   const double panel_kibibytes = row_tiles * traits.panel_bytes() / 1024;
   const double tokens = std::min<double>(pieces_of(traits.tokens, matrices), p.tile_tokens);

@@ -27,7 +27,8 @@ void lay_out_tokens(LinearPlan& plan, const LinearTraits& traits, int room) {
   plan.x_stays = p.tile_tokens == 8 && traits.experts == 0 && all_bytes <= most_staying_bytes;
   s.x_depth = plan.is_wgmma() ? wgmma_token_depth(p.tile_tokens)
                               : panel_depth * (plan.x_stays ? p.panels_per_split : p.stage_panels);
-  s.x_pitch = 2 * s.x_depth + 16;
+  // The padding keeps the tokens of one read in different banks.
+  s.x_pitch = 2 * s.x_depth + (traits.by_rows() && reads_whole_vectors(p.tile_tokens) ? 64 : 16);
   s.x_stage_bytes = plan.is_wgmma() ? 2 * s.x_depth * p.tile_tokens : rows * s.x_pitch;
   s.x_stages = 1;
   if (plan.x_stays) return;
@@ -71,9 +72,9 @@ bool divide_work(LinearPlan& plan, const LinearTraits& traits, const Device& dev
 bool lay_out_shared_memory(LinearPlan& plan, const LinearTraits& traits, const Device& device) {
   const Partition& p = plan.partition;
   SharedLayout& s = plan.shared;
-  // The 16 bytes after a row keep ldmatrix off one bank.
+  const int padding = reads_whole_vectors(p.tile_tokens) ? 0 : 32;  // see RowDecoder
   s.piece_pitch =
-      traits.by_rows() ? 2 * panel_depth * p.stage_panels + 16 : p.stage_panels * traits.panel_bytes();
+      traits.by_rows() ? 2 * panel_depth * p.stage_panels + padding : p.stage_panels * traits.panel_bytes();
   s.stage_bytes = (traits.by_rows() ? 16 : 1) * p.row_warps * s.piece_pitch;
   if (s.stage_bytes > most_stage_bytes) return false;
 

@@ -17,8 +17,9 @@ template <class P, int tile_tokens>
 class MmaSyncLinear {
   static constexpr int fragments = tile_tokens / 8;
   static constexpr bool loads_early = tile_tokens < 32;  // the epilogue's operands, if they have registers
+  using Rows = RowDecoder<reads_whole_vectors(tile_tokens)>;
   using Accumulators = float[4 * fragments];
-  using TokenRows = std::uint32_t[fragments];  // a lane's for ldmatrix, where missing tokens repeat the last
+  using TokenRows = std::uint32_t[fragments];  // a lane's offsets, where missing tokens repeat the last
 
  public:
   TILEWRIGHT_DEVICE MmaSyncLinear(const LinearArguments& a, int warp, int lane)
@@ -29,11 +30,13 @@ class MmaSyncLinear {
   TILEWRIGHT_DEVICE void consume() {
     for_each_tile(a_, [&](const LinearTile& tile, bool is_first) TILEWRIGHT_INLINED {
       DirectEpilogue<P, fragments> epilogue(a_, tile, row_warp_, k_warp_);
+      const bool whole_vectors = Rows::has_whole_vectors && a_.weight.encoding == Encoding::row_major;
+      const int token = static_cast<int>(whole_vectors ? lane_ / 4 : lane_ % 8);
       TokenRows rows;
       TILEWRIGHT_UNROLL
       for (int f = 0; f < fragments; ++f) {
-        rows[f] = arch::shared_address(shared_at(sizeof(SharedHeader))) + lane_ / 8 * 16 +
-                  min(8 * f + static_cast<int>(lane_ % 8), tile.tokens - 1) * a_.shared.x_pitch;
+        rows[f] = sizeof(SharedHeader) + (whole_vectors ? lane_ % 4 : lane_ / 8) * 16 +
+                  min(8 * f + token, tile.tokens - 1) * a_.shared.x_pitch;
         arch::hold_register(rows[f]);
       }
       if (is_first) {
@@ -42,8 +45,8 @@ class MmaSyncLinear {
       }
       if (loads_early) epilogue.load_operands();
       Accumulators acc = {};
-      with_decoder<P>(a_.weight,
-                      [&]<class Decoder>() TILEWRIGHT_INLINED { accumulate<Decoder>(acc, tile, rows); });
+      with_decoder<P, Rows>(
+          a_.weight, [&]<class Decoder>() TILEWRIGHT_INLINED { accumulate<Decoder>(acc, tile, rows); });
       if (!loads_early) epilogue.load_operands();
       epilogue.finish(acc, is_first);
     });
@@ -68,30 +71,39 @@ class MmaSyncLinear {
       TILEWRIGHT_NO_UNROLL
       for (int i = k_warp_, at = slot * a_.shared.stage_bytes + first_offset; i < count;
            i += p.k_warps, at += step)
-        multiply(acc, decoder.panel(at, range.first + first + i), rows, x + 2 * panel_depth * i);
+        multiply<Decoder>(acc, decoder.panel(at, range.first + first + i), rows, x + 2 * panel_depth * i);
       weights_.release(slot, lane_);
       if (!a_.x_stays) tokens_.release(x_slot, lane_);
     }
   }
 
-  template <class Panel>
-  TILEWRIGHT_DEVICE static void multiply(Accumulators& acc, const Panel& panel, const TokenRows& rows,
-                                         int offset) {
-    TILEWRIGHT_UNROLL
-    for (int part = 0; part < 2; ++part) {
+  template <class Decoder>
+  TILEWRIGHT_DEVICE static void multiply(Accumulators& acc, const typename Decoder::Reader& panel,
+                                         const TokenRows& rows, int offset) {
+    const auto multiply_part = [&](int part) TILEWRIGHT_INLINED {
       Fragments a;
       panel.decode(part, a);
       TILEWRIGHT_UNROLL
       for (int i = 0; i < 2 * fragments; ++i) {
         const int f = i % fragments, step = i / fragments * 2;
-        std::uint32_t b[4];  // of two steps
-        arch::ldmatrix<4>(b, rows[f] + offset + 128 * part + 32 * step);
+        const auto* const x = shared_at<Words<4>>(rows[f] + offset + 128 * part + 32 * step);
+        Words<4> b;  // of two steps
+        if constexpr (Decoder::has_whole_vectors)
+          b = *x;
+        else
+          arch::ldmatrix<4>(b.at, arch::shared_address(x));
         TILEWRIGHT_UNROLL
         for (int s = 0; s < 2; ++s) {
           arch::mma_sync<arch::MmaType::f32, P::mma_type, P::mma_type, 16, 8, 16>(acc + 4 * f, a[step + s],
-                                                                                  b + 2 * s, acc + 4 * f);
+                                                                                  b.at + 2 * s, acc + 4 * f);
         }
       }
+    };
+    if constexpr (Decoder::has_whole_vectors) {
+      TILEWRIGHT_NO_UNROLL  // there are no registers for both parts
+      for (int part = 0; part < 2; ++part) multiply_part(part);
+    } else {
+      multiply_part(0), multiply_part(1);
     }
   }
 

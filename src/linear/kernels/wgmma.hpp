@@ -108,7 +108,7 @@ struct WgmmaLinear {
       clear(acc);
       warpgroup_fence_operand(acc);  // keeps each decoder's loop from clearing them again
       // A warp past the last row tile must still take part in its warpgroup's MMAs, and repeats that tile.
-      with_decoder<P, (tile_tokens <= most_row_major_tokens)>(
+      with_decoder<P, std::conditional_t<tile_tokens <= most_row_major_tokens, RowDecoder<false>, void>>(
           a.weight, [&]<class Decoder>() TILEWRIGHT_INLINED {
             accumulate(acc, a, Decoder(a, min(warp, tile.row_tiles - 1), lane), weights, tokens, lane);
           });
