@@ -18,6 +18,9 @@ inline std::vector<LinearTrial> linear_trials() {
   plain.format = TILEWRIGHT_WEIGHT_AS_STORED;
   stages_of_x.m = 32, stages_of_x.format = TILEWRIGHT_WEIGHT_FP8;
   many.m = 70, many.n = 200, many.norm_type = 0, many.format = TILEWRIGHT_WEIGHT_NVFP4;
+  LinearTrial norm_in_stages = plain, many_plain = many;
+  norm_in_stages.m = 12, norm_in_stages.format = TILEWRIGHT_WEIGHT_BF16;
+  many_plain.m = 40, many_plain.format = TILEWRIGHT_WEIGHT_AS_STORED;
   copied.act_order = true, copied.activation = TILEWRIGHT_SILU;
   return {on("sm90", "bulk,rows=16,k_warps=2,split_k=1", fused),
           on("sm90", "bulk,rows=96,k_warps=2,split_k=2", fused),
@@ -28,6 +31,8 @@ inline std::vector<LinearTrial> linear_trials() {
           on("sm90", "wgmma,tokens=64,rows=128,split_k=1", many),
           on("sm90", "wgmma,tokens=128,rows=128,split_k=1", many),
           on("sm90", "wgmma,tokens=128,split_k=2", {.m = 70, .n = 100, .k = 600, .residual = true}),
+          on("sm90", "bulk,rows=32,k_warps=1,depth=128,split_k=1", norm_in_stages),
+          on("sm90", "wgmma,tokens=32,rows=64,depth=128,split_k=1", many_plain),
           on("sm90", "", copied),
           on("sm90", "gemm", copied)};
 }

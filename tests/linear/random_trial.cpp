@@ -53,9 +53,12 @@ LinearTrial random_linear_trial(std::uint64_t seed, int sms) {
     if (one_in(2))
       t.kernel += fmt::format(",rows={}", is_wgmma ? 64 * up_to(4) : 16 * up_to(any_of({2, 16})));
     if (one_in(2))
-      t.kernel += is_wgmma ? fmt::format(",tokens={}", 32 << up_to(3))
+      t.kernel += is_wgmma ? fmt::format(",tokens={}", 16 << up_to(4))
                            : fmt::format(",k_warps={}", up_to(any_of({2, 16})));
-    if (one_in(3)) t.kernel += fmt::format(",split_k={}", 1 << up_to(2));
+    if (one_in(3))
+      t.kernel += fmt::format(",split_k={}", any_of({2, 3, 4, 4}));
+    else if (one_in(2))
+      t.kernel += fmt::format(",depth={}", 128 * up_to(4));
   }
   return t;
 }

@@ -111,6 +111,16 @@ def test_what_is_not_finite_cannot_be_quantized(format, value):
         Weight.from_dense([normal(128, 300), w], format)
 
 
+@pytest.mark.parametrize("format", ["int4", "mxfp4"])
+def test_four_bit_weights_keep_their_precision_over_the_stated_range(format):
+    w, x = normal(16, 256).bfloat16(), normal(3, 256).bfloat16()
+    wanted = tilewright.linear(x, Weight.from_dense(w, format))
+    for factor in (2.0**-80, 2.0**18):
+        assert torch.equal(tilewright.linear(x, Weight.from_dense(w * factor, format)), wanted * factor)
+    with pytest.raises(ValueError, match="too large"):
+        Weight.from_dense(w * 2.0**22, format)
+
+
 @pytest.mark.parametrize(
     ("make", "error", "message"),
     [
