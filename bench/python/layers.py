@@ -65,9 +65,11 @@ def run_row(row: dict[str, Any], device: str, with_others: bool) -> tuple[float,
     ) -> timing.Contender:
         if trains:  # a training step is long, and is not captured
             return timing.Contender(step_of(function, prepare(work.operands()), trains))
-        count = timing.set_count(work.traffic + 4 * row["tokens"] * row["hidden"], device)
-        steps = [step_of(function, prepare(work.operands()), trains) for _ in range(count)]
-        return timing.graph_of(lambda i: steps[i](), count, device)._replace(operands=steps)
+        reroutings = work.reroutings()
+        set_bytes = len(reroutings) * work.traffic + 4 * row["tokens"] * row["hidden"]
+        sets = [prepare(work.operands()) for _ in range(timing.set_count(set_bytes, device))]
+        steps = [step_of(function, each | rerouting, trains) for rerouting in reroutings for each in sets]
+        return timing.graph_of(lambda i: steps[i](), len(steps), device)._replace(operands=steps)
 
     contenders = {
         "ours": contender(work.ours, work.for_us),

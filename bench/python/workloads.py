@@ -2,6 +2,7 @@
 
 import abc
 import importlib.util
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -42,6 +43,10 @@ class Workload(abc.ABC):
 
     @abc.abstractmethod
     def operands(self) -> Operands: ...
+
+    def reroutings(self) -> list[Operands]:
+        """The operands that each step on one set of weights replaces. Together they read about all of it."""
+        return [{}]
 
     def for_us(self, operands: Operands) -> Operands:
         return operands
@@ -146,15 +151,26 @@ class Experts(Workload):
         self.traffic = 2 * elements * count * (1 - (1 - row["top"] / count) ** row["tokens"])
 
     def operands(self) -> Operands:
-        tokens, hidden, inner, count, top = (
-            self.row[name] for name in ("tokens", "hidden", "inner", "experts", "top")
-        )
-        scores, indices = torch.randn(tokens, count, device=self.device).topk(top)
+        hidden, inner, count = (self.row[name] for name in ("hidden", "inner", "experts"))
         stacks = {
             "gate_up": self._weight(count, 2 * inner, hidden),
             "down": self._weight(count, hidden, inner),
         }
-        return {"x": self._tokens(), "indices": indices, "weights": scores.softmax(-1).bfloat16()} | stacks
+        return self._routed_tokens() | stacks
+
+    def reroutings(self) -> list[Operands]:
+        steps = max(self.row["experts"] // (self.row["tokens"] * self.row["top"]), 1)
+        if steps == 1:
+            return [{}]
+        # No expert is chosen twice, so none is still in L2.
+        shape = (steps, self.row["tokens"], self.row["top"])
+        chosen = torch.randperm(self.row["experts"], device=self.device)[: math.prod(shape)].view(shape)
+        return [{"indices": indices.clone()} for indices in chosen]
+
+    def _routed_tokens(self) -> Operands:
+        logits = torch.randn(self.row["tokens"], self.row["experts"], device=self.device)
+        scores, indices = logits.topk(self.row["top"])
+        return {"x": self._tokens(), "indices": indices, "weights": scores.softmax(-1).bfloat16()}
 
     @staticmethod
     def ours(**operands: Any) -> tuple[Tensor]:

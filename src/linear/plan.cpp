@@ -59,11 +59,12 @@ class LinearPlanner {
 
   // For a weight in 16 bits.
   bool suits_gemm() const {
-    // The GEMM's kernels for few rows fit twice into an SM, so the next starts early, and can bring all of a
-    // small plain weight into L2.
-    const bool is_small = 2.0 * traits_.n * traits_.k < 40e6 && traits_.experts == 0;
-    if (is_hopper_ && is_small && !traits_.is_prepared && !traits_.may_fuse_norm && tokens_ <= 16)
-      return true;
+    if (is_hopper_ && !traits_.is_prepared && traits_.experts == 0) {
+      // Without its early loads, wgmma is no faster than the GEMM. The GEMM's kernels for few rows fit twice
+      // into an SM, so the next starts early, and can bring all of a small weight into L2.
+      const bool is_small = 2.0 * traits_.n * traits_.k < 40e6;
+      if (tokens_ > 16 || (is_small && !traits_.may_fuse_norm)) return true;
+    }
     const int most = is_hopper_ ? traits_.experts > 0 ? 32 : 64 : device_.has_tensor_memory() ? 16 : 32;
     return tokens_ > most || traits_.batch_invariant;
   }

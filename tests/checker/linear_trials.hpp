@@ -33,6 +33,8 @@ inline std::vector<LinearTrial> linear_trials() {
           on("sm90", "wgmma,tokens=128,split_k=2", {.m = 70, .n = 100, .k = 600, .residual = true}),
           on("sm90", "bulk,rows=32,k_warps=1,depth=128,split_k=1", norm_in_stages),
           on("sm90", "wgmma,tokens=32,rows=64,depth=128,split_k=1", many_plain),
+          on("sm90", "mma_sync", {.m = 2, .adds_x = true}),
+          on("sm90", "wgmma,tokens=32", {.m = 20, .adds_x = true}),
           on("sm90", "", copied),
           on("sm90", "gemm", copied)};
 }

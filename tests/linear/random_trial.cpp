@@ -50,11 +50,14 @@ LinearTrial random_linear_trial(std::uint64_t seed, int sms) {
     t.kernel = any_of({"mma_sync", "mma_sync", "cp_async", "wgmma", "wgmma", "gemm"});
     const bool is_wgmma = t.kernel == "wgmma";
     if (t.kernel == "gemm") return t;
-    if (is_long && one_in(2)) return t.kernel += fmt::format(",split_k={}", any_of({3, 4})), t;
+    if (is_long && !one_in(4)) {
+      t.kernel += fmt::format(",split_k={}", any_of({3, 4, 4}));
+      return t;
+    }
     if (one_in(2))
       t.kernel += fmt::format(",rows={}", is_wgmma ? 64 * up_to(4) : 16 * up_to(any_of({2, 16})));
     if (one_in(2))
-      t.kernel += is_wgmma ? fmt::format(",tokens={}", 16 << up_to(4))
+      t.kernel += is_wgmma ? fmt::format(",tokens={}", any_of({32, 64, 128, 256, 256}))
                            : fmt::format(",k_warps={}", up_to(any_of({2, 16})));
     if (one_in(3))
       t.kernel += fmt::format(",split_k={}", any_of({2, 3, 4, 4}));

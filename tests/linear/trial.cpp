@@ -166,7 +166,7 @@ class Run {
     LinearProblem p;
     p.m = t_.m, p.n = t_.n, p.k = t_.k;
     p.x = inputs_.device(), p.norm = norm_.device(), p.bias = bias_.device(), p.y = y_.device();
-    p.residual = t_.residual && t_.in_place ? p.y : residual_.device();
+    p.residual = t_.adds_x ? p.x : t_.residual && t_.in_place ? p.y : residual_.device();
     p.activation = t_.activation;
     p.batch_invariant = t_.batch_invariant ? 1 : 0;
     if (!is_plain()) p.weight = &weight_;
@@ -216,8 +216,8 @@ class Run {
     }
     if (std::string fault = is_plain() ? "" : find_misquantized(); !fault.empty()) return fault;
     LinearProblem p = problem();
-    p.x = staged_.host(), p.norm = norm_.host(), p.bias = bias_.host(), p.residual = residual_.host(),
-    p.y = y_.host();
+    p.x = staged_.host(), p.norm = norm_.host(), p.bias = bias_.host(), p.y = y_.host();
+    p.residual = t_.adds_x ? p.x : residual_.host();
     return describe_mismatches(check_linear(p, is_plain() ? from_row(p.x, t_.m) : dense_.host(), 2e7));
   }
 

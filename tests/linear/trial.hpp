@@ -18,6 +18,7 @@ struct LinearTrial {
   bool in_halves = false;  // it is given as two tensors
   std::int32_t norm_type = 0;
   bool bias = false, residual = false, in_place = false;
+  bool adds_x = false;  // its first columns are the residual
   std::int32_t activation = TILEWRIGHT_IDENTITY;
   bool batch_invariant = false;
   int padding = 0;  // elements before each matrix, and after each of its rows
