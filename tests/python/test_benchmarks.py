@@ -26,9 +26,9 @@ def load(monkeypatch):
 
 def test_suite(load, capsys, monkeypatch):
     suite = load("suite")
-    assert len(suite.read_rows(BENCH / "suite.csv")) == 20
+    assert len(suite.read_rows(BENCH / "suite.csv")) == 36
     assert suite.main() == 0
-    assert capsys.readouterr().out.count(" error ") == 3
+    assert capsys.readouterr().out.count(" error ") == 4
     monkeypatch.setattr(suite, "OUR_TOLERANCE", 1e-4)
     assert suite.main() == 1
 
