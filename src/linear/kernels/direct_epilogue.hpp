@@ -2,6 +2,8 @@
 // instruction, so it finds its addresses before the main loop, and stores single elements from registers.
 #pragma once
 
+#include <tilewright/arch/global_pointer.hpp>
+
 #include "linear/kernels/cluster_sum.hpp"
 #include "linear/kernels/epilogue.hpp"
 
@@ -28,8 +30,7 @@ class DirectEpilogue {
       tokens_[0] = tile.token + tile.tokens - token_;
     if (a.weight.half + row_ < a.weight.n && !is_gated(a.activation)) tokens_[1] = tokens_[0];
     arch::hold_register(partials_), arch::hold_register(tokens_[0]), arch::hold_register(tokens_[1]);
-    asm volatile("" : "+l"(y_));
-    __builtin_assume(__isGlobal(y_));
+    arch::hold_global_pointer(y_);
   }
 
   TILEWRIGHT_DEVICE void prefetch() const {
