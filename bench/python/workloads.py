@@ -151,12 +151,15 @@ class Experts(Workload):
         self.traffic = 2 * elements * count * (1 - (1 - row["top"] / count) ** row["tokens"])
 
     def operands(self) -> Operands:
-        hidden, inner, count = (self.row[name] for name in ("hidden", "inner", "experts"))
+        tokens, hidden, inner, count, top = (
+            self.row[name] for name in ("tokens", "hidden", "inner", "experts", "top")
+        )
+        scores, indices = torch.randn(tokens, count, device=self.device).topk(top)
         stacks = {
             "gate_up": self._weight(count, 2 * inner, hidden),
             "down": self._weight(count, hidden, inner),
         }
-        return self._routed_tokens() | stacks
+        return {"x": self._tokens(), "indices": indices, "weights": scores.softmax(-1).bfloat16()} | stacks
 
     def reroutings(self) -> list[Operands]:
         steps = max(self.row["experts"] // (self.row["tokens"] * self.row["top"]), 1)
@@ -166,11 +169,6 @@ class Experts(Workload):
         shape = (steps, self.row["tokens"], self.row["top"])
         chosen = torch.randperm(self.row["experts"], device=self.device)[: math.prod(shape)].view(shape)
         return [{"indices": indices.clone()} for indices in chosen]
-
-    def _routed_tokens(self) -> Operands:
-        logits = torch.randn(self.row["tokens"], self.row["experts"], device=self.device)
-        scores, indices = logits.topk(self.row["top"])
-        return {"x": self._tokens(), "indices": indices, "weights": scores.softmax(-1).bfloat16()}
 
     @staticmethod
     def ours(**operands: Any) -> tuple[Tensor]:

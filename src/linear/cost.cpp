@@ -46,7 +46,7 @@ double fragment_cycles(const LinearPlan& plan, const LinearTraits& traits) {
 // The share of time that the size and the alignment of a stage's contiguous pieces add.
 double piece_overhead(const LinearPlan& plan, const LinearTraits& traits) {
   const Partition& p = plan.partition;
-  const int panel_bytes = traits.by_rows() ? 2 * panel_depth : traits.panel_bytes();
+  const int panel_bytes = traits.piece_bytes();
   const int panels = std::min(p.stage_panels, p.panels_per_split);
   const bool is_aligned = plan.shared.piece_pitch % 128 == 0 && p.panels * panel_bytes % 128 == 0 &&
                           p.panels_per_split * panel_bytes % 128 == 0;
@@ -74,7 +74,7 @@ double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits,
   const double panel_kibibytes = row_tiles * traits.panel_bytes() / 1024;
   const double tokens = std::min<double>(pieces_of(traits.tokens, matrices), p.tile_tokens);
   const double x_kibibytes = (plan.x_stays ? 1 : tiles) * p.panels_per_split * tokens / 4;
-  const double copies = steps * pieces_of((traits.by_rows() ? 16 : 1) * row_tiles, p.weight_warps);
+  const double copies = steps * pieces_of(traits.pieces() * row_tiles, p.weight_warps);
   const double loads =
       std::max((tiles * p.panels_per_split * panel_kibibytes + x_kibibytes) / sm_kibibytes_per_microsecond,
                copies * (plan.bulk_copies ? bulk_copy : cp_async_piece));

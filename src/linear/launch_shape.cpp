@@ -62,8 +62,7 @@ bool divide_work(LinearPlan& plan, const LinearTraits& traits, const Device& dev
   p.reads_once = traits.tokens_each() <= p.tile_tokens;
 
   p.consumer_warps = plan.is_wgmma() ? ceil_div(p.row_warps.divisor, 4) * 4 : p.row_warps * p.k_warps;
-  const int wanted =
-      plan.bulk_copies ? ceil_div((traits.by_rows() ? 16 : 1) * p.row_warps, 6) : most_weight_warps;
+  const int wanted = plan.bulk_copies ? ceil_div(traits.pieces() * p.row_warps, 6) : most_weight_warps;
   p.weight_warps = std::min(wanted, plan.is_wgmma() ? 3 : most_weight_warps);  // wgmma's fourth loads x
   plan.fuses_norm = traits.may_fuse_norm && !plan.is_wgmma() && p.token_tiles == 1;
   return true;
@@ -72,10 +71,9 @@ bool divide_work(LinearPlan& plan, const LinearTraits& traits, const Device& dev
 bool lay_out_shared_memory(LinearPlan& plan, const LinearTraits& traits, const Device& device) {
   const Partition& p = plan.partition;
   SharedLayout& s = plan.shared;
-  const int padding = reads_whole_vectors(p.tile_tokens) ? 0 : 32;  // see RowDecoder
-  s.piece_pitch =
-      traits.by_rows() ? 2 * panel_depth * p.stage_panels + padding : p.stage_panels * traits.panel_bytes();
-  s.stage_bytes = (traits.by_rows() ? 16 : 1) * p.row_warps * s.piece_pitch;
+  const int padding = traits.by_rows() && !reads_whole_vectors(p.tile_tokens) ? 32 : 0;  // see RowDecoder
+  s.piece_pitch = p.stage_panels * traits.piece_bytes() + padding;
+  s.stage_bytes = traits.pieces() * p.row_warps * s.piece_pitch;
   if (s.stage_bytes > most_stage_bytes) return false;
 
   // wgmma's blocks receive one another's sums in their rings, and mma.sync's after them.

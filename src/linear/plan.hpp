@@ -31,6 +31,9 @@ struct LinearTraits {
   int row_tiles() const { return (n - 1) / 16 + 1; }
   int panels() const { return (k - 1) / panel_depth + 1; }
   int panel_bytes() const { return Panel::bytes(encoding, zero_points); }
+  // A row tile is so many pieces that are contiguous in global memory, each with so many bytes of a panel.
+  int pieces() const { return by_rows() ? 16 : 1; }
+  int piece_bytes() const { return panel_bytes() / pieces(); }
   // The matrices that are expected to be read, and the most tokens that one is expected to get.
   double matrices() const;
   int tokens_each() const;
