@@ -19,45 +19,58 @@ from tilewright import Weight, linear, mlp
 from torch import Tensor
 
 
-def joined(format: Any, device: str, *layers: torch.nn.Linear) -> Weight:
-    return Weight.from_dense([layer.weight.detach().to(device) for layer in layers], format)
+def attend(
+    qkv: Tensor, keys: Tensor, values: Tensor, positions: Tensor, turns: Tensor, mask: Tensor
+) -> Tensor:
+    """Rotates the queries and keys, fills the cache (1, heads, length, size), and attends to it."""
+    tokens, (_, count, _, size) = len(qkv), keys.shape
+    heads = qkv.view(1, tokens, -1, size).transpose(1, 2)
+    first, second = heads[:, :-count].chunk(2, -1)
+    rotated = heads[:, :-count] * turns[0] + torch.cat([-second, first], -1) * turns[1]
+    keys[:, :, positions], values[:, :, positions] = rotated[:, -count:], heads[:, -count:]
+    # The heads that share a key become rows of one head, which every kernel of attention accepts.
+    attended = F.scaled_dot_product_attention(
+        rotated[:, :-count].reshape(1, count, -1, size), keys, values, mask
+    )
+    return attended.reshape(-1, tokens, size).transpose(0, 1).reshape(tokens, -1)
 
 
-def rotated(heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    first, second = heads.chunk(2, -1)
-    return torch.addcmul(heads * cos, torch.cat([-second, first], -1), sin)
+attend_compiled = torch.compile(attend, dynamic=False)  # which merges the small kernels around attention
 
 
 class Layer:
     def __init__(self, source: Any, config: Any, format: str, length: int, device: str) -> None:
         attention, block = source.self_attn, source.mlp
-        self.heads, self.eps = (config.num_attention_heads, config.num_key_value_heads), config.rms_norm_eps
-        self.qkv = joined(format, device, attention.q_proj, attention.k_proj, attention.v_proj)
-        self.out = joined(format, device, attention.o_proj)
-        self.gate_up = joined(format, device, block.gate_proj, block.up_proj)
-        self.down = joined(format, device, block.down_proj)
-        self.gains = [
-            norm.weight.detach().to(device)
-            for norm in (source.input_layernorm, source.post_attention_layernorm)
-        ]
-        self.keys, self.values = self.gains[0].new_zeros(2, 1, self.heads[1], length, attention.head_dim)
+        self.qkv, self.out, self.gate_up, self.down = (
+            self.prepared([each.weight.detach().to(device) for each in layers], format)
+            for layers in (
+                (attention.q_proj, attention.k_proj, attention.v_proj),
+                (attention.o_proj,),
+                (block.gate_proj, block.up_proj),
+                (block.down_proj,),
+            )
+        )
+        norms = source.input_layernorm, source.post_attention_layernorm
+        self.gains, self.eps = [each.weight.detach().to(device) for each in norms], config.rms_norm_eps
+        shape = 1, config.num_key_value_heads, length, attention.head_dim
+        self.cache = [self.gains[0].new_zeros(shape) for _ in range(2)]
 
-    def __call__(self, x: Tensor, positions: Tensor, cos: Tensor, sin: Tensor, mask: Tensor) -> Tensor:
-        """x is (tokens, hidden)."""
+    @staticmethod
+    def prepared(weights: list[Tensor], format: Any) -> Any:
+        return Weight.from_dense(weights, format)
+
+    def __call__(self, x: Any, *context: Tensor) -> Any:
+        """x is (tokens, hidden), and `context` has the last three arguments of `attend`."""
         qkv = linear(x, self.qkv, norm=self.gains[0], eps=self.eps)
-        heads = qkv.view(1, len(x), -1, self.keys.shape[-1]).transpose(1, 2)
-        queries, keys = rotated(heads[:, : sum(self.heads)], cos, sin).split(self.heads, 1)  # type: ignore[no-untyped-call]
-        self.keys.index_copy_(2, positions, keys)
-        self.values.index_copy_(2, positions, heads[:, sum(self.heads) :])
-        attended = F.scaled_dot_product_attention(queries, self.keys, self.values, mask, enable_gqa=True)
-        x = linear(attended.transpose(1, 2).reshape(len(x), -1), self.out, residual=x)
+        attended = (attend_compiled if x.is_cuda and len(x) == 1 else attend)(qkv, *self.cache, *context)
+        x = linear(attended, self.out, residual=x)
         return mlp(x, self.gate_up, self.down, norm=self.gains[1], eps=self.eps, residual=x)
 
 
 class Decoder:
     """Its cache holds one sequence of up to `length` tokens."""
 
-    def __init__(self, model: Any, format: str, length: int, device: str) -> None:
+    def __init__(self, model: Any, format: str, length: int, device: str, kind: type[Layer] = Layer) -> None:
         config, body = model.config, model.model
         has_bias = any(name.endswith("bias") for name, _ in model.named_parameters())
         if config.model_type not in ("llama", "mistral") or config.hidden_act != "silu" or has_bias:
@@ -66,24 +79,26 @@ class Decoder:
             )
         if length > (getattr(config, "sliding_window", None) or length):
             raise ValueError("this example has no sliding window")
-        self.layers = [Layer(each, config, format, length, device) for each in body.layers]
-        self.embedding, self.gain = (
-            each.weight.detach().to(device) for each in (body.embed_tokens, body.norm)
+        self.layers = [kind(each, config, format, length, device) for each in body.layers]
+        self.embedding, self.gain, head = (
+            each.weight.detach().to(device) for each in (body.embed_tokens, body.norm, model.lm_head)
         )
-        self.head, self.eps = joined("bf16", device, model.lm_head), config.rms_norm_eps
-        self.cos, self.sin = (
-            each[0].to(device) for each in body.rotary_emb(body.norm.weight, torch.arange(length)[None])
-        )
+        self.head, self.eps = kind.prepared([head], "bf16"), config.rms_norm_eps
         self.all_positions = torch.arange(length, device=device)
+        self.turns = torch.cat(body.rotary_emb.to(device)(self.gain, self.all_positions[None]))  # cos and sin
+        self.group = config.num_attention_heads // config.num_key_value_heads
+        self.seen, self.unseen = self.gain.new_tensor([0, -torch.inf])
 
-    def logits(self, tokens: Tensor, positions: Tensor) -> Tensor:
-        """Those that follow the last token."""
-        x, cos, sin = self.embedding[tokens], self.cos[positions], self.sin[positions]
-        mask = self.all_positions <= positions[:, None]
+    def through_layers(self, x: Tensor, *context: Tensor) -> Any:
         for layer in self.layers:
-            x = layer(x, positions, cos, sin, mask)
-        logits: Tensor = linear(x[-1:], self.head, norm=self.gain, eps=self.eps)
-        return logits
+            x = layer(x, *context)
+        return linear(x[-1:], self.head, norm=self.gain, eps=self.eps)
+
+    def logits(self, tokens: Tensor, positions: Tensor) -> Any:
+        """Those that follow the last token."""
+        is_seen = self.all_positions <= positions.expand(self.group, -1)[..., None]
+        mask = torch.where(is_seen, self.seen, self.unseen).view(1, 1, -1, len(self.all_positions))
+        return self.through_layers(self.embedding[tokens], positions, self.turns[:, positions], mask)
 
     def generate(self, prompt: list[int]) -> Iterator[int]:
         """Greedy tokens, until the cache is full."""

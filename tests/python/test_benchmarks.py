@@ -39,6 +39,18 @@ def test_models(load, capsys):
     assert capsys.readouterr().out.count("ratio") == 5
 
 
+def test_end_to_end(load, capsys, monkeypatch):
+    pytest.importorskip("transformers")
+    end_to_end = load("end_to_end")
+    monkeypatch.setattr(sys, "argv", [*sys.argv, "loop-1b-*", "compiled-1b", "train-moe", "vit-1"])
+    assert end_to_end.main() == 0
+    assert capsys.readouterr().out.count(" ratio ") == 5
+    monkeypatch.setattr(sys, "argv", ["benchmark", "--rehearse", "vit-1", "t5-1"])
+    monkeypatch.setitem(end_to_end.ROWS, "vit-1", end_to_end.Row(lambda side: 1 / 0))
+    assert end_to_end.main() == 1
+    assert capsys.readouterr().out.count(" ratio ") == 1
+
+
 def test_weights(load, capsys, monkeypatch):
     weights = load("weights")
     assert weights.main() == 0

@@ -6,23 +6,17 @@ import pickle
 import pytest
 import torch
 import torch.nn.functional as F
-from families import FAMILIES, TOKENS, logits_of, tiny
+from families import FAMILIES, TOKENS, logits_of, tiny, transformers
 from layers import Recorder, count_gemms, simulated
 from linear_reference import assert_near
 from tilewright.nn import convert, report, revert
-
-
-def with_our_experts(model):
-    simulated(model)
-    if any("experts" in name for name in report(model).left):
-        model.set_experts_implementation("tilewright")
-    return model
+from torch.utils.flop_counter import FlopCounterMode
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_logits_and_gradients(family):
     original = tiny(family)
-    model = with_our_experts(copy.deepcopy(original))
+    model = simulated(copy.deepcopy(original))
     found = report(model)
     assert all(name.endswith((".gate", ".router")) for name in found.left)
     assert not found.handed_to_pytorch
@@ -38,11 +32,32 @@ def test_logits_and_gradients(family):
     assert model.state_dict().keys() == original.state_dict().keys()
 
 
-def test_experts_wait_to_be_asked_for():
-    assert (
-        "set_experts_implementation('tilewright')"
-        in report(simulated(tiny("mixtral"))).left["model.layers.0.mlp.experts"]
-    )
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_share_of_the_weight_flops_at_full_size(family):
+    config = transformers.AutoConfig.for_model(family, num_hidden_layers=2)
+    with torch.device("meta"):
+        model = convert(transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16))
+    embedding = model.get_input_embeddings().weight
+    weights = [each for name, each in model.named_parameters() if not name.endswith("bias")]
+    sizes = [each.numel() for each in weights if each.ndim == 2 and each is not embedding]
+    sizes += [embedding.numel()] * (model.get_output_embeddings().weight is embedding)
+    sizes += [each[0].numel() * config.num_experts_per_tok for each in weights if each.ndim == 3]
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        model(TOKENS.to("meta"), attention_mask=torch.zeros(1, 1, 7, 7, dtype=torch.bfloat16, device="meta"))
+    ours = sum(count for op, count in counter.get_flop_counts()["Global"].items() if "tilewright" in str(op))
+    assert 0.99 < ours / (2 * TOKENS.numel() * sum(sizes)) <= 1
+
+
+def test_the_experts_interface_serves_experts_that_where_leaves():
+    model = simulated(tiny("mixtral"), where=lambda name, layer: layer.in_features > 0)
+    assert "not been applied" in report(model).left["model.layers.0.mlp.experts"]
+    model.set_experts_implementation("tilewright")
+    assert "CPU" in report(model).handed_to_pytorch["model.layers.0.mlp.experts"]
+    assert_near(logits_of(model), logits_of(tiny("mixtral")), 1e-5)
+    model.model.layers[0].mlp.experts.arch = "sm90"
+    with Recorder() as recorder:
+        assert_near(logits_of(model), logits_of(tiny("mixtral")), 1e-5)
+    assert torch.ops.tilewright.experts.default in recorder.seen
 
 
 @pytest.mark.parametrize(
@@ -50,7 +65,7 @@ def test_experts_wait_to_be_asked_for():
 )
 def test_another_activation_goes_to_pytorch(family, changes):
     original = tiny(family, **changes)
-    model = with_our_experts(copy.deepcopy(original))
+    model = simulated(copy.deepcopy(original))
     assert "activation" in report(model).handed_to_pytorch["model.layers.0.mlp.experts"]
     assert_near(logits_of(model), logits_of(original), 1e-5)
     with (
@@ -60,14 +75,8 @@ def test_another_activation_goes_to_pytorch(family, changes):
         logits_of(convert(model, batch_invariant=True))
 
 
-def test_reverted_experts_on_the_cpu_go_to_pytorch():
-    model = revert(with_our_experts(tiny("mixtral")))
-    assert_near(logits_of(model), logits_of(tiny("mixtral")), 1e-6)
-    assert "CPU" in report(model).handed_to_pytorch["model.layers.0.mlp.experts"]
-
-
 def test_compiled_experts():
-    model = with_our_experts(tiny("gpt_oss"))
+    model = simulated(tiny("gpt_oss"))
     block, x = model.model.layers[0].mlp, torch.randn(1, 5, 64)
     assert torch.equal(torch.compile(block, backend="aot_eager", fullgraph=True)(x)[0], block(x)[0])
 

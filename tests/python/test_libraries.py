@@ -68,7 +68,7 @@ def test_an_adapter_on_a_fused_activation_is_refused(config):
         peft.get_peft_model(torch.nn.Sequential(Linear(8, 8, activation="silu")), config)
 
 
-def test_the_report_names_the_experts_of_a_mixture():
+def test_the_report_names_the_router_of_a_mixture():
     with torch.device("meta"):
         model = transformers.MixtralForCausalLM(transformers.MixtralConfig(num_hidden_layers=1))
-    assert sorted(report(convert(model)).left) == ["model.layers.0.mlp.experts", "model.layers.0.mlp.gate"]
+    assert sorted(report(convert(model)).left) == ["model.layers.0.mlp.gate"]

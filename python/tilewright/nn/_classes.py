@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from ._linear import Linear, Multiplying
+from ._mixins import is_mixed
 from ._subclasses import converted_subclass
 
 # These make a subclass at run time, which adds to a layer without changing what its forward computes.
@@ -25,6 +26,12 @@ def own_class(layer: torch.nn.Module) -> Any:
     while _is_made_at_run_time(kind):
         kind = kind.__bases__[-1]
     return kind
+
+
+def unmixed_class(module: torch.nn.Module) -> Any:
+    """Its `own_class` without any mixin of ours."""
+    kind = own_class(module)
+    return kind.__bases__[-1] if is_mixed(kind) else kind
 
 
 def converted_class(kind: Any) -> type[Multiplying] | None:
@@ -94,7 +101,9 @@ def _rebased(kind: type, base: type) -> type:
     if not _is_made_at_run_time(kind):
         return base
     # Other layers may share the class, so it is copied and not changed.
-    return type(kind.__name__, (*kind.__bases__[:-1], _rebased(kind.__bases__[-1], base)), dict(vars(kind)))
+    # A `forward` in it is a wrapper of the old base's, which transformers adds to each subclass of a layer.
+    members = {name: each for name, each in vars(kind).items() if name != "forward"}
+    return type(kind.__name__, (*kind.__bases__[:-1], _rebased(kind.__bases__[-1], base)), members)
 
 
 def change_class(layer: torch.nn.Module, kind: Any) -> None:
@@ -102,4 +111,4 @@ def change_class(layer: torch.nn.Module, kind: Any) -> None:
     replacements = _remembered_forwards(layer)
     layer.__class__ = _rebased(type(layer), kind)
     for replace in replacements:
-        replace(types.MethodType(kind.forward, layer))
+        replace(types.MethodType(type(layer).forward, layer))

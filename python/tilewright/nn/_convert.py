@@ -11,8 +11,18 @@ from .._call import Precision
 from .._native import weight_formats
 from .._weight import Format
 from . import _experts
-from ._classes import change_class, converted_class, original_class, own_class
+from ._classes import (
+    calls_own_forward,
+    change_class,
+    converted_class,
+    original_class,
+    own_class,
+    unmixed_class,
+)
+from ._fused import MAY_FUSE
+from ._fusion import update_fusion
 from ._linear import SETTINGS, Multiplying
+from ._mixins import is_mixed, mixed
 from ._quantize_model import quantizable, quantize_layers, require_quantizable
 from ._quantized import Quantized
 from ._report import NOT_CHOSEN, report, require_module, why_unconvertible
@@ -77,10 +87,11 @@ def convert(
     precision: Precision | _Default | None = _Default.UNCHANGED,
     batch_invariant: bool | _Default = _Default.UNCHANGED,
     arch: str | _Default | None = _Default.UNCHANGED,
+    fuse: bool | _Default = _Default.UNCHANGED,
 ) -> Model:
-    """Makes every torch.nn.Linear in `model`, and every Conv1D of transformers, multiply with Tilewright.
+    """Makes the linear layers and experts of `model` multiply with Tilewright, and fuses those that it can.
 
-    Each layer stays the same object and only changes its class, so parameters, tied weights, hooks,
+    Each module stays the same object and only changes its class, so parameters, tied weights, hooks,
     optimisers and the state dict are untouched. It hands to PyTorch each call that Tilewright does not serve.
     `report` says what was left, and `revert` undoes the conversion.
 
@@ -94,18 +105,20 @@ def convert(
         precision: "tf32" or "tf32x3" for the float32 layers. With None they follow PyTorch's TF32 settings.
         batch_invariant: as for `matmul`. On a GPU a layer then raises instead of handing a call to PyTorch.
         arch: the simulated GPU for layers on the CPU. With None PyTorch computes those.
+        fuse: False keeps the layers out of fused MLPs, attention and decoder layers. The default is True.
 
     Returns:
         `model` itself.
     """
     if precision not in (_Default.UNCHANGED, None, "tf32", "tf32x3"):
         raise ValueError(f"precision = {precision!r}; it must be None, 'tf32' or 'tf32x3'")
-    if not isinstance(batch_invariant, (bool, _Default)):
-        raise TypeError(f"batch_invariant must be a bool, not {type(batch_invariant).__name__}")
+    for name, flag in (("batch_invariant", batch_invariant), ("fuse", fuse)):
+        if not isinstance(flag, (bool, _Default)):
+            raise TypeError(f"{name} must be a bool, not {type(flag).__name__}")
     if not isinstance(arch, (str, _Default, type(None))):
         raise TypeError(f"arch must be a str, not {type(arch).__name__}")
     check_format(weights)
-    settings = {"precision": precision, "batch_invariant": batch_invariant, "arch": arch}
+    settings = {"precision": precision, "batch_invariant": batch_invariant, "arch": arch, MAY_FUSE: fuse}
     given = {name: value for name, value in settings.items() if value is not _Default.UNCHANGED}
 
     # A `where` that was written for linear layers may not understand experts.
@@ -116,16 +129,21 @@ def convert(
     to_quantize = quantizable(model, layers) if weights else {}
     require_quantizable(to_quantize, arch if isinstance(arch, str) else None)
 
+    if any(map(_experts.is_experts, model.modules())):
+        _experts.register()
     for name, layer in layers.items():
         if _experts.is_experts(layer):
-            _experts.register()
             _experts.activation_of(layer)  # now, because torch.compile cannot trace the test
+            if not is_mixed(own_class(layer)) and calls_own_forward(layer):
+                change_class(layer, mixed(_experts.ConvertedExperts, own_class(layer)))
+                vars(layer).update(_inherited(model, name))
         elif not isinstance(layer, Multiplying):
             change_class(layer, converted_class(own_class(layer)))
             vars(layer).update({_IS_CONVERTED: True} | _inherited(model, name))
         vars(layer).update(given)
     if weights is not None:
         quantize_layers(model, to_quantize, weights)
+    update_fusion(model)
     if where is None and given:
         for module in model.modules():
             if module is model or _FOR_NEW_LAYERS in vars(module):
@@ -155,12 +173,14 @@ def revert(model: Model, *, where: Choice | None = None) -> Model:
             )
     for layer in layers.values():
         change_class(layer, original_class(own_class(layer)))
-        for attribute in (_IS_CONVERTED, *SETTINGS):
+        for attribute in (_IS_CONVERTED, MAY_FUSE, *SETTINGS):
             vars(layer).pop(attribute, None)
     if where is None:
         for module in model.modules():
             vars(module).pop(_FOR_NEW_LAYERS, None)
             if _experts.is_experts(module):
-                for attribute in ("precision", "batch_invariant", "arch", _experts.ACTIVATION):
+                change_class(module, unmixed_class(module))
+                for attribute in ("precision", "batch_invariant", "arch", MAY_FUSE, _experts.ACTIVATION):
                     vars(module).pop(attribute, None)
+    update_fusion(model)
     return model

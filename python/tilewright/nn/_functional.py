@@ -13,7 +13,7 @@ from .._imports import is_imported
 from .._native import fast_linear
 from .._torch.autocast import region_dtype
 from .._torch.dispatch import gemm
-from .._torch.tensors import FP8, WIDE, has_tangent
+from .._torch.tensors import FP8, WIDE, float32_precision, has_tangent
 from ._modes import Serving, foreign_mode, is_of_pytorch
 
 _MOST_AXES = 14  # as in python/native/array.cpp
@@ -69,6 +69,14 @@ def why_intercepted(tensors: tuple[Tensor | None, ...], batch_invariant: bool) -
     if torch.jit.is_tracing() and not batch_invariant:  # type: ignore[attr-defined, no-untyped-call]
         return "a traced module must run without Python"
     return None
+
+
+def allows_tf32() -> bool:
+    """torch.compile calls this without tracing it, and compiles again when the setting changes."""
+    return float32_precision() is not None
+
+
+allows_tf32._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 def keep_promise(weight: Tensor, batch_invariant: bool, arch: str | None, reason: str) -> None:

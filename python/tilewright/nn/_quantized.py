@@ -4,15 +4,17 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .._linear import linear
 from .._weight import Weight, WeightLayout
 from . import _experts
-from ._classes import change_class, own_class
+from ._classes import change_class, unmixed_class
 from ._compressed_tensors import tensors_of, weight_of
 from ._linear import Linear
 from ._mixins import mixed
+from ._rows import Rows
 
 
 class Quantized(torch.nn.Module):
@@ -27,8 +29,10 @@ class Quantized(torch.nn.Module):
 
     def _apply(self, function: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
         for name, weight in self._weights().items():
-            if (device := function(weight._data[:0]).device) != weight.device:
-                vars(self)[name] = weight.to(device)
+            owner, name = (weight.joined, "weight") if isinstance(weight, Rows) else (self, name)
+            whole = getattr(owner, name)
+            if (device := function(whole._data[:0]).device) != whole.device:
+                vars(owner)[name] = whole.to(device)
         return super()._apply(function, recurse)  # type: ignore[no-untyped-call]
 
     def _stored(self, name: str, weight: Weight) -> dict[str, Tensor]:
@@ -72,14 +76,20 @@ class Quantized(torch.nn.Module):
 
 class QuantizedLinear(Quantized, Linear):
     weight: Any
+    shard: Any = None
     is_described = False  # in a model's config. Its state dict then has the tensors of compressed-tensors
 
     def forward(self, input: Tensor) -> Tensor:
-        arch = None if input.is_cuda else self.arch
+        weight, bias, arch = self.weight, self.bias, None if input.is_cuda else self.arch
+        if type(weight) is Rows and self.activation is None:
+            whole = weight.joined.weight
+            bias = None if bias is None else F.pad(bias, (weight.start, whole.shape[0] - weight.stop))
+            y = linear(input, whole, bias=bias, batch_invariant=self.batch_invariant, arch=arch)
+            return y[..., weight.start : weight.stop].contiguous()
         return linear(
             input,
-            self.weight,
-            bias=self.bias,
+            weight,
+            bias=bias,
             activation=self.activation,
             batch_invariant=self.batch_invariant,
             arch=arch,
@@ -140,7 +150,8 @@ def _as_held(module: torch.nn.Module, name: str, weight: Weight) -> Any:
 def install(module: torch.nn.Module, weights: Mapping[str, Weight]) -> None:
     """Replaces the module's parameters of those names."""
     change_class(
-        module, mixed(QuantizedExperts, own_class(module)) if _experts.is_experts(module) else QuantizedLinear
+        module,
+        mixed(QuantizedExperts, unmixed_class(module)) if _experts.is_experts(module) else QuantizedLinear,
     )
     for name, weight in weights.items():
         delattr(module, name)

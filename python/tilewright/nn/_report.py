@@ -8,6 +8,8 @@ import torch
 from . import _experts
 from ._classes import calls_own_forward, converted_class, own_class
 from ._functional import why_unserved
+from ._fused import Fused
+from ._fusion import why_not_fused
 from ._linear import SETTINGS, Multiplying
 from ._quantized import Quantized, weight_names
 
@@ -34,6 +36,10 @@ class Report:
     """The reason for each converted layer whose weight, as it is now, Tilewright does not serve."""
     quantized: dict[str, str] = field(default_factory=dict)
     """The format of each converted layer that holds a Weight."""
+    fused: dict[str, str] = field(default_factory=dict)
+    """What each fused module joins."""
+    unfused: dict[str, str] = field(default_factory=dict)
+    """The reason for each module that looks like an MLP, attention or a decoder layer, and is not fused."""
 
     def __str__(self) -> str:
         groups: dict[str, list[str]] = {}
@@ -47,6 +53,10 @@ class Report:
             groups.setdefault(heading, []).append(name)
         for name, reason in self.left.items():
             groups.setdefault(f"Left, because {reason}", []).append(name)
+        for name, description in self.fused.items():
+            groups.setdefault(f"Fused: {description}", []).append(name)
+        for name, reason in self.unfused.items():
+            groups.setdefault(f"Not fused, because {reason}", []).append(name)
         lines = []
         for heading, names in groups.items():
             lines += [f"{heading} ({len(names)}):", *(f"  {name or '(the model itself)'}" for name in names)]
@@ -89,7 +99,7 @@ def _why_left(layer: torch.nn.Module, parent: torch.nn.Module | None) -> str | N
             return "MultiheadAttention multiplies by its weight without calling it"
         return f"{kind.__name__} is a subclass of Linear, which may compute something else"
     if _experts.is_experts(layer):
-        return f"the model has not been given set_experts_implementation({_experts.IMPLEMENTATION!r})"
+        return NOT_CHOSEN if calls_own_forward(layer) else _REPLACED
     if isinstance(layer, torch.nn.TransformerEncoderLayer):
         return "in inference TransformerEncoderLayer may multiply without calling linear1 and linear2"
     if isinstance(layer, _WITHOUT_GEMM) or not (weights := _matrix_weights(layer)):
@@ -110,10 +120,14 @@ def report(model: torch.nn.Module) -> Report:
     result = Report()
     modules: dict[str, Any] = dict(model.named_modules())
     for name, layer in modules.items():
+        if reason := why_not_fused(layer):
+            result.unfused[name] = reason
+        elif isinstance(layer, Fused):
+            result.fused[name] = layer._description
         if isinstance(layer, Quantized):
             result.converted.append(name)
             result.quantized[name] = getattr(layer, weight_names(layer)[-1]).format
-        elif _experts.is_experts(layer) and layer.config._experts_implementation == _experts.IMPLEMENTATION:
+        elif _experts.is_experts(layer) and _experts.is_converted(layer):
             result.converted.append(name)
             if reason := _experts.why_unserved_experts(layer):
                 result.handed_to_pytorch[name] = reason
