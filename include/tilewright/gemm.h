@@ -58,8 +58,10 @@ enum tilewright_scaling {
   TILEWRIGHT_SCALE_ROW = 2,      /* A: (m,1)             B: (1,n)                       */
   TILEWRIGHT_SCALE_BLOCK128 = 3, /* A: (m, ceil(k/128))  B: (ceil(k/128), ceil(n/128))  */
   /* In ue8m0 (usual for MX), ue4m3 (usual for NVFP4) or ue5m3. A bf16 A has none. */
-  TILEWRIGHT_SCALE_MX = 4,   /* A: (m, ceil(k/32))   B: (ceil(k/32), n)             */
-  TILEWRIGHT_SCALE_NVFP4 = 5 /* A: (m, ceil(k/16))   B: (ceil(k/16), n)             */
+  TILEWRIGHT_SCALE_MX = 4,    /* A: (m, ceil(k/32))   B: (ceil(k/32), n)             */
+  TILEWRIGHT_SCALE_NVFP4 = 5, /* A: (m, ceil(k/16))   B: (ceil(k/16), n)             */
+  /* In f32, for weight gradients: */
+  TILEWRIGHT_SCALE_BLOCK1X128 = 6 /* A: (m, ceil(k/128))  B: (ceil(k/128), n)       */
 };
 
 enum tilewright_precision {
@@ -76,7 +78,8 @@ enum tilewright_grouping {
   /* Groups split m. B, its scales and bias have one matrix per group; A, C, D and their scales are single
    * matrices. Rows of D past the last offset are left untouched. */
   TILEWRIGHT_GROUP_ROWS = 1,
-  /* Groups split k. A and B are single matrices; C, D and bias have one per group. */
+  /* Groups split k. A and B are single matrices; C, D and bias have one per group. Blocks of scales
+   * start at multiples of 128 along the whole of k, so neighbouring groups may share one. */
   TILEWRIGHT_GROUP_DEPTH = 2
 };
 

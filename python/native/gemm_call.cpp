@@ -85,10 +85,11 @@ void GemmCall::read_settings(Fields call, bool has_c, nb::handle precision) {
 // The operand types decide which scales a call needs, so a wrong type is reported before a missing scale.
 void GemmCall::check_operand_types(const Array& a, const Array& b) const {
   if (problem_.scaling == TILEWRIGHT_UNSCALED) return;
-  if (problem_.scaling == TILEWRIGHT_SCALE_BLOCK128) {
+  if (problem_.scaling == TILEWRIGHT_SCALE_BLOCK128 || problem_.scaling == TILEWRIGHT_SCALE_BLOCK1X128) {
     for (const Array* operand : {&a, &b}) {
       if (!is_fp8(operand->type))
-        wrong_type("{} has dtype {}; scaling 'block128' needs FP8", operand->name, type_name(operand->type));
+        wrong_type("{} has dtype {}; scaling '{}' needs FP8", operand->name, type_name(operand->type),
+                   scaling_names[problem_.scaling - 1]);
     }
   }
   if (has_byte_scales(problem_.scaling) && !is_narrow(b.type))

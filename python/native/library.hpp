@@ -24,7 +24,8 @@ class Fields {
 // The Python names of the C enumerators, from the value 1 on.
 inline constexpr std::string_view activation_names[] = {"relu", "gelu", "gelu_tanh", "silu", "swiglu"};
 inline constexpr std::string_view precision_names[] = {"tf32", "tf32x3", "fast"};
-inline constexpr std::string_view scaling_names[] = {"tensor", "row", "block128", "mx", "nvfp4"};
+inline constexpr std::string_view scaling_names[] = {"tensor", "row",   "block128",
+                                                     "mx",     "nvfp4", "block1x128"};
 
 // Each returns the enumerator with that name, or 0 for None.
 std::int32_t read_activation(nb::handle name);

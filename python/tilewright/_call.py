@@ -9,7 +9,7 @@ from ._imports import is_imported, torch_if_imported
 
 Array = TypeVar("Array")
 Activation = Literal["relu", "gelu", "gelu_tanh", "silu", "swiglu"]
-Scaling = Literal["tensor", "row", "block128", "mx", "nvfp4"]
+Scaling = Literal["tensor", "row", "block128", "block1x128", "mx", "nvfp4"]
 Precision = Literal["tf32", "tf32x3", "fast", "pytorch"]
 
 

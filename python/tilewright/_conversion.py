@@ -21,6 +21,7 @@ _SCALINGS = {
     "tensor": (None, "e4m3", "f32"),
     "row": (None, "e4m3", "f32"),
     "block128": (128, "e4m3", "f32"),
+    "block1x128": (128, "e4m3", "f32"),
     "mx": (32, "e4m3", "ue8m0"),
     "nvfp4": (16, "e2m1", "ue4m3"),
 }

@@ -45,7 +45,7 @@ def matmul(
         activation: "swiglu" gives N/2 columns, silu(first half) * second half.
         scale_a: what the elements of `a` are multiplied by, as `quantize` gives it. By `scaling` its shape is
             (1, 1), (M, 1), (M, K/128), (M, K/32) or (M, K/16), rounded up.
-        scale_b: the same for `b`: (1, 1), (1, N), (K/128, N/128), (K/32, N) or (K/16, N).
+        scale_b: the same for `b`: (1, 1), (1, N), (K/128, N/128), (K/128, N), (K/32, N) or (K/16, N).
         offsets: the running ends of G groups, in int32. With `b` (G, K, N) they split M, and rows past the
             last end are zero, or in `out` untouched. With `b` (K, N) they split K, which gives (G, M, N).
         precision: "tf32" or "tf32x3" put float32 on the tensor cores; "fast" accumulates FP8 with fewer bits.

@@ -141,7 +141,7 @@ class Estimate {
     const double per_area =
         r_.mma_per_area * mmas_per_step(cfg_.math) / 4 +
         (kernel_.mainloop.transposes_a && plan_.a.mn_major ? r_.transposing_per_area : 0) +
-        (cfg_.promotes() ? promotion : 0) + (traits_.scaled_by_blocks ? r_.block_scale_per_area : 0);
+        (cfg_.promotes() ? promotion : 0) + (traits_.scaled_by_blocks() ? r_.block_scale_per_area : 0);
     // A cooperative warpgroup skips its MMAs where it has no rows.
     const double covered = grouped_ ? std::max(64.0, rows_ + 32) : std::ceil(rows_ / 64) * 64;
     const double skipped = cfg_.form == Form::cooperative
@@ -157,7 +157,8 @@ class Estimate {
     const double gathered = (plan_.a.route == Route::gathered ? cfg_.tile_m : 0) +
                             (plan_.b.route == Route::gathered ? cfg_.tile_n : 0);
     if (gathered > 0) return gathered * gather_per_row;
-    if (traits_.scaled_by_blocks) return r_.scale_round * std::ceil(kernel_.producer.scales_per_stage / 96.0);
+    if (traits_.scaled_by_blocks())
+      return r_.scale_round * std::ceil(kernel_.producer.scales_per_stage / 96.0);
     if (!plan_.a.mn_major && !plan_.b.mn_major)
       return traits_.swiglu && s_.cluster_m == 1 ? r_.issue_halves : 0;
     const auto copies = [](const OperandPlan& operand, int tile, int sharers) {

@@ -258,6 +258,10 @@ std::string reservation_about(const Kernel& kernel, const ProblemTraits& traits,
       !(kernel.traits.cfg.dequantizes() && kernel.traits.cfg.portable()) && device.has_cp_async() &&
       !traits.operation.is_present)
     return "batch invariance keeps these types to the portable kernels that dequantize them";
+  // Its steps along a group differ from the other kernels', and so does the order of its sums.
+  if (kernel.traits.cfg.wgrad && !traits.needs_wgrad() &&
+      (traits.grouping != Grouping::depth || traits.batch_invariant))
+    return "it is meant for block1x128 scales, and for groups along K";
   const Family family = kernel.traits.cfg.family();
   if (family == Family::sm120 && device.capability == 90)
     return "it is meant for SM120, and runs on Hopper only to be checked";

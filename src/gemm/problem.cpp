@@ -83,8 +83,8 @@ Math math_of(const Request& p) {
   }
   if (!is_fp8(p.a.type)) return Math::bits16;
   // Block scales move every step's sum into f32 anyway; and a fast kernel's bits are not the others'.
-  const bool fast = p.precision == TILEWRIGHT_PRECISION_FAST && p.scaling != TILEWRIGHT_SCALE_BLOCK128 &&
-                    p.batch_invariant == 0;
+  const bool fast =
+      p.precision == TILEWRIGHT_PRECISION_FAST && !is_block_scaling(p.scaling) && p.batch_invariant == 0;
   return fast ? Math::fp8_fast : Math::fp8;
 }
 
@@ -160,7 +160,8 @@ Problem lower(const Request& p) {
   arguments.b =
       operand_of(transposed(normalized(p.b, p.k, p.n, b_batches)), p.n, depth, b_batches, problem.math);
 
-  if (p.scaling == TILEWRIGHT_SCALE_BLOCK128) {
+  if (is_block_scaling(p.scaling)) {
+    arguments.scale_b_shift = p.scaling == TILEWRIGHT_SCALE_BLOCK128 ? 7 : 0;
     arguments.block_scales_a = scales(p.scale_a, a_batches);
     arguments.block_scales_b = transposed(scales(p.scale_b, b_batches));
   } else if (is_vector_scaling(p.scaling)) {
@@ -209,16 +210,17 @@ ProblemTraits traits_of(const Problem& problem, bool has_workspace, OperationTra
                        .operation = operation,
                        .plain = e.plain,
                        .has_paired_inputs = has_paired_inputs(e),
+                       .block_columns = static_cast<std::uint8_t>(
+                           arguments.block_scales_a.data == nullptr ? 0 : 1 << arguments.scale_b_shift),
                        .swiglu = e.activation == TILEWRIGHT_SWIGLU,
                        .activated = e.activation > TILEWRIGHT_RELU,
-                       .scaled_by_blocks = arguments.block_scales_a.data != nullptr,
                        .block_output = e.output_scaling == TILEWRIGHT_SCALE_BLOCK128,
                        .batch_invariant = problem.batch_invariant,
                        .may_transpose = false,
                        .has_workspace = has_workspace};
   // These tell rows from columns.
   traits.may_transpose =
-      !(traits.swiglu || traits.scaled_by_blocks || traits.block_output || operation.is_present ||
+      !(traits.swiglu || traits.scaled_by_blocks() || traits.block_output || operation.is_present ||
         s.grouping == Grouping::rows || e.d.type == TILEWRIGHT_INT32 || problem.math == Math::narrow);
   return traits;
 }

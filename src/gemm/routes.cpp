@@ -20,10 +20,10 @@ std::int64_t padded_bytes(std::int64_t elements, int bits) {
 }
 
 // A copy may start anywhere along an operand's outer mode, but only on 16 bytes along its contiguous one.
-// Groups start anywhere, so the mode that they split must be the outer one.
+// Groups start anywhere, so the mode that they split must be the outer one, unless the kernel masks them.
 OperandPlan route_elements(const ProducerTraits& producer, const ProblemTraits& traits, const Side& side) {
   const KernelConfig& cfg = producer.cfg;
-  const bool k_major_works = traits.grouping != Grouping::depth;
+  const bool k_major_works = cfg.wgrad || traits.grouping != Grouping::depth;
   const bool fma = cfg.form == Form::fma;  // it converts only element by element
   if (traits.math == Math::narrow && !cfg.dequantizes() && !cfg.scaled() &&
       side.operand.type != TILEWRIGHT_BF16) {

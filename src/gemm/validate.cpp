@@ -57,7 +57,7 @@ void check_vector_scales(const Request& p) {
   if (!is_narrow(p.b.type))
     unsupported("scaling = {} needs b in FP8, FP6 or FP4, but b.type = {}", scaling, name_of(p.b.type));
   if (p.grouping == TILEWRIGHT_GROUP_DEPTH)
-    unsupported("scaling = {} with groups along k: a block of scales would straddle groups", scaling);
+    unsupported("scaling = {} with groups along k; use block1x128, whose blocks groups may share", scaling);
   const std::int64_t count = count_vector_scales(p.scaling, p.k);
   check_scale_shape("scale_b", p.scale_b, p.scaling, count, p.n);
   if (has_scale_a(p)) {
@@ -78,16 +78,14 @@ void check_scales(const Request& p) {
   }
   if (is_vector_scaling(p.scaling)) {
     check_vector_scales(p);
-  } else if (p.scaling == TILEWRIGHT_SCALE_BLOCK128) {
+  } else if (is_block_scaling(p.scaling)) {
+    const bool by_column = p.scaling == TILEWRIGHT_SCALE_BLOCK1X128;
     if (!is_fp8(p.a.type) || !is_fp8(p.b.type)) {
-      unsupported("scaling = block128 needs FP8 operands, but a.type = {} and b.type = {}", name_of(p.a.type),
-                  name_of(p.b.type));
-    }
-    if (p.grouping == TILEWRIGHT_GROUP_DEPTH) {
-      unsupported("scaling = block128 with groups along k: a block of scales would straddle groups");
+      unsupported("scaling = {} needs FP8 operands, but a.type = {} and b.type = {}",
+                  by_column ? "block1x128" : "block128", name_of(p.a.type), name_of(p.b.type));
     }
     check_scale_shape("scale_a", p.scale_a, p.scaling, p.m, blocks_of(p.k));
-    check_scale_shape("scale_b", p.scale_b, p.scaling, blocks_of(p.k), blocks_of(p.n));
+    check_scale_shape("scale_b", p.scale_b, p.scaling, blocks_of(p.k), by_column ? p.n : blocks_of(p.n));
   } else if (p.scaling != TILEWRIGHT_UNSCALED) {
     const bool by_row = p.scaling == TILEWRIGHT_SCALE_ROW;
     check_scale_shape("scale_a", p.scale_a, p.scaling, by_row ? p.m : 1, 1);
@@ -97,7 +95,7 @@ void check_scales(const Request& p) {
   if (!is_fp8(p.d.type)) {
     unsupported("output_scaling = {} needs an FP8 d, but d.type = {}", p.output_scaling, name_of(p.d.type));
   }
-  if (is_vector_scaling(p.output_scaling))
+  if (p.output_scaling > TILEWRIGHT_SCALE_BLOCK128)
     unsupported("output_scaling = {} must be tensor or block128; quantize d in a second call",
                 p.output_scaling);
   if (p.output_scaling == TILEWRIGHT_SCALE_ROW) {
@@ -223,8 +221,8 @@ void check_description(const Request& p) {
   check_extent("k", p.k);
   check_extent("batch", p.batch);
   check_choice("precision", p.precision, TILEWRIGHT_PRECISION_FAST, "tilewright_precision");
-  check_choice("scaling", p.scaling, TILEWRIGHT_SCALE_NVFP4, "tilewright_scaling");
-  check_choice("output_scaling", p.output_scaling, TILEWRIGHT_SCALE_NVFP4, "tilewright_scaling");
+  check_choice("scaling", p.scaling, TILEWRIGHT_SCALE_BLOCK1X128, "tilewright_scaling");
+  check_choice("output_scaling", p.output_scaling, TILEWRIGHT_SCALE_BLOCK1X128, "tilewright_scaling");
   check_choice("grouping", p.grouping, TILEWRIGHT_GROUP_DEPTH, "tilewright_grouping");
   if (p.offsets != nullptr && p.grouping == TILEWRIGHT_UNGROUPED) {
     invalid("offsets = {} is given, but grouping does not say what the groups split", fmt::ptr(p.offsets));

@@ -30,6 +30,9 @@ inline bool is_narrow(std::int32_t type) {
   return is_fp8(type) || (type >= TILEWRIGHT_E2M1 && type <= TILEWRIGHT_E3M2);
 }
 inline bool is_scale_type(std::int32_t type) { return type >= TILEWRIGHT_UE8M0 && type <= TILEWRIGHT_UE5M3; }
+inline bool is_block_scaling(std::int32_t scaling) {
+  return scaling == TILEWRIGHT_SCALE_BLOCK128 || scaling == TILEWRIGHT_SCALE_BLOCK1X128;
+}
 inline bool is_vector_scaling(std::int32_t scaling) {
   return scaling == TILEWRIGHT_SCALE_MX || scaling == TILEWRIGHT_SCALE_NVFP4;
 }

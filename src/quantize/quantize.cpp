@@ -36,9 +36,10 @@ Shifts shifts_of(const QuantizeRequest& p) {
     case TILEWRIGHT_SCALE_ROW: return {each_shift, all_shift};
     case TILEWRIGHT_SCALE_BLOCK128:
       return {p.side == TILEWRIGHT_SIDE_A ? each_shift : block_shift, block_shift};
+    case TILEWRIGHT_SCALE_BLOCK1X128: return {each_shift, block_shift};
     case TILEWRIGHT_SCALE_MX: return {each_shift, 5};
     case TILEWRIGHT_SCALE_NVFP4: return {each_shift, 4};
-    default: invalid("scaling = {}; it must be tensor, row, block128, mx or nvfp4", p.scaling);
+    default: invalid("scaling = {}; it must be tensor, row, block128, block1x128, mx or nvfp4", p.scaling);
   }
 }
 

@@ -18,7 +18,7 @@ struct Index {
   int64_t matrix, row, column;
 };
 
-constexpr int64_t scale_block = 128;          // of TILEWRIGHT_SCALE_BLOCK128
+constexpr int64_t scale_block = 128;          // of the two block scalings
 constexpr double least_f32_scale = 0x1p-126;  // the least normal f32, whose reciprocal is finite
 
 TILEWRIGHT_HOST_DEVICE constexpr int64_t blocks_of(int64_t extent, int64_t block) {
@@ -35,6 +35,9 @@ TILEWRIGHT_HOST_DEVICE bool is_integer(int32_t type) {
 // FP8, FP6 or FP4.
 TILEWRIGHT_HOST_DEVICE bool is_narrow(int32_t type) {
   return is_fp8(type) || (type >= TILEWRIGHT_E2M1 && type <= TILEWRIGHT_E3M2);
+}
+TILEWRIGHT_HOST_DEVICE bool is_block_scaling(int32_t scaling) {
+  return scaling == TILEWRIGHT_SCALE_BLOCK128 || scaling == TILEWRIGHT_SCALE_BLOCK1X128;
 }
 // The elements of K under one MX or NVFP4 scale; 0 for any other scaling.
 TILEWRIGHT_HOST_DEVICE int64_t vector_span(int32_t scaling) {
@@ -153,13 +156,14 @@ TILEWRIGHT_HOST_DEVICE bool fours_are_apart(const View& view) {
 
 // Which scale applies to an element of A or D, and to one of B.
 TILEWRIGHT_HOST_DEVICE Index row_scale_index(int32_t scaling, Index at) {
-  if (scaling == TILEWRIGHT_SCALE_BLOCK128) return {at.matrix, at.row, at.column / scale_block};
+  if (is_block_scaling(scaling)) return {at.matrix, at.row, at.column / scale_block};
   if (const int64_t span = vector_span(scaling))
     return {at.matrix, at.row, span == 32 ? at.column / 32 : at.column / 16};
   return {at.matrix, scaling == TILEWRIGHT_SCALE_ROW ? at.row : 0, 0};
 }
 TILEWRIGHT_HOST_DEVICE Index column_scale_index(int32_t scaling, Index at) {
   if (scaling == TILEWRIGHT_SCALE_BLOCK128) return {at.matrix, at.row / scale_block, at.column / scale_block};
+  if (scaling == TILEWRIGHT_SCALE_BLOCK1X128) return {at.matrix, at.row / scale_block, at.column};
   if (const int64_t span = vector_span(scaling))
     return {at.matrix, span == 32 ? at.row / 32 : at.row / 16, at.column};
   return {at.matrix, 0, scaling == TILEWRIGHT_SCALE_ROW ? at.column : 0};
@@ -169,15 +173,18 @@ TILEWRIGHT_HOST_DEVICE double tensor_scale(const tilewright_matrix& scale, int64
   return scale.data == nullptr ? 1 : static_cast<const float*>(scale.data)[matrix * scale.batch_stride];
 }
 
-// What an element of A or B stands for: its value times its scales, which are not packed.
-TILEWRIGHT_HOST_DEVICE double value_of_a(const tilewright_gemm_problem& p, Index at) {
+// What an element of A or B stands for: its value times its scales, which are not packed. A group along
+// K starts `skipped` elements into its first block of scales.
+TILEWRIGHT_HOST_DEVICE double value_of_a(const tilewright_gemm_problem& p, Index at, int64_t skipped = 0) {
+  const Index in_blocks{at.matrix, at.row, at.column + skipped};
   const double scale =
-      has_scales(p.scaling, p.a.type) ? load(p.scale_a.matrix, row_scale_index(p.scaling, at)) : 1;
+      has_scales(p.scaling, p.a.type) ? load(p.scale_a.matrix, row_scale_index(p.scaling, in_blocks)) : 1;
   return load(p.a, at) * scale * tensor_scale(p.tensor_scale_a, at.matrix);
 }
-TILEWRIGHT_HOST_DEVICE double value_of_b(const tilewright_gemm_problem& p, Index at) {
+TILEWRIGHT_HOST_DEVICE double value_of_b(const tilewright_gemm_problem& p, Index at, int64_t skipped = 0) {
+  const Index in_blocks{at.matrix, at.row + skipped, at.column};
   const double scale =
-      has_scales(p.scaling, p.b.type) ? load(p.scale_b.matrix, column_scale_index(p.scaling, at)) : 1;
+      has_scales(p.scaling, p.b.type) ? load(p.scale_b.matrix, column_scale_index(p.scaling, in_blocks)) : 1;
   return load(p.b, at) * scale * tensor_scale(p.tensor_scale_b, at.matrix);
 }
 

@@ -13,11 +13,13 @@ int64_t partner_of(const Problem& p, int64_t column) { return column + p.n - out
 // beta C + bias.
 double addend(const Problem& p, Index at) { return before_activation(p, at, {}, true).value; }
 
-Expected reference_at(const Problem& p, Index at) {
+Expected reference_at(const Part& part, Index at) {
+  const Problem& p = part.problem;
   const auto sum = [&](int64_t column) {
     Dot dot;
     for (int64_t k = 0; k < p.k; ++k)
-      dot.sum += value_of_a(p, {0, at.row, k}) * value_of_b(p, {0, k, column});
+      dot.sum +=
+          value_of_a(p, {0, at.row, k}, part.skipped()) * value_of_b(p, {0, k, column}, part.skipped());
     return before_activation(p, {0, at.row, column}, dot, true);
   };
   return after_activation(p, sum(at.column), sum(partner_of(p, at.column)));
@@ -45,12 +47,15 @@ class FiniteLines {
   Value value_;
 };
 
-std::optional<Mismatch> find_in_part(const Problem& p) {
+std::optional<Mismatch> find_in_part(const Part& part) {
+  const Problem& p = part.problem;
   const View d{p.d, p.m, output_columns(p), 1};
   if (size_of(d) == 0) return std::nullopt;
-  FiniteLines finite_row(p.m, p.k, [&](int64_t row, int64_t k) { return value_of_a(p, {0, row, k}); });
+  FiniteLines finite_row(p.m, p.k, [&](int64_t row, int64_t k) {
+    return value_of_a(p, {0, row, k}, part.skipped());
+  });
   FiniteLines finite_column(p.n, p.k, [&](int64_t column, int64_t k) {
-    return value_of_b(p, {0, k, column});
+    return value_of_b(p, {0, k, column}, part.skipped());
   });
   const double largest = largest_of(p.d.type);
   const auto scale = [&](Index at) {
@@ -70,18 +75,18 @@ std::optional<Mismatch> find_in_part(const Problem& p) {
     if (!is_finite(stored)) return true;
     // A block's scale is made to fit its largest element.
     return p.output_scaling != TILEWRIGHT_SCALE_BLOCK128 &&
-           clips(p.d.type, reference_at(p, at).value / scale(at));
+           clips(p.d.type, reference_at(part, at).value / scale(at));
   };
   const std::optional<Index> at = find_first(d, overflowed);
   if (!at) return std::nullopt;
-  return Mismatch{*at, reference_at(p, *at), load(p.d, *at) * scale(*at)};
+  return Mismatch{*at, reference_at(part, *at), load(p.d, *at) * scale(*at)};
 }
 
 }  // namespace
 
 std::optional<Mismatch> find_overflow(const Operands& operands) {
   for (const Part& part : operands.parts()) {
-    if (std::optional<Mismatch> found = find_in_part(part.problem)) {
+    if (std::optional<Mismatch> found = find_in_part(part)) {
       found->at = {part.matrix, part.first_row + found->at.row, found->at.column};
       return found;
     }

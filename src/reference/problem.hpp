@@ -102,6 +102,9 @@ struct Part {
   int64_t number = 0;                 // in the batch, or among the groups
   Index in_a{}, in_b{};               // where its A and B lie in the whole ones
 
+  // The elements of its first block of scales that come before it.
+  int64_t skipped() const { return in_a.column % scale_block; }
+
   // The tally of this part, with its first mismatch placed in the whole D.
   Tally locate(Tally tally) const {
     tally.first.at = {matrix, first_row + tally.first.at.row, tally.first.at.column};

@@ -52,13 +52,13 @@ std::vector<Expected> multiply(const Part& part, const Tile& tile, int64_t shift
     for (int j = 0; j < tile.columns; ++j) {
       for (int step = 0; step < depth; ++step) {
         const Index at{0, k + step, column + j};
-        b[step * width + j] = value(Role::b, part.in_b, at, value_of_b(p, at));
+        b[step * width + j] = value(Role::b, part.in_b, at, value_of_b(p, at, part.skipped()));
       }
     }
     for (int i = 0; i < tile.rows; ++i) {
       for (int step = 0; step < depth; ++step) {
         const Index at{0, tile.row + i, k + step};
-        a[step] = value(Role::a, part.in_a, at, value_of_a(p, at));
+        a[step] = value(Role::a, part.in_a, at, value_of_a(p, at, part.skipped()));
       }
       add_terms(a, b, depth, tile.columns, &dots[i * width]);
     }

@@ -92,6 +92,13 @@ const Form forms[] = {
        s.grouping = TILEWRIGHT_GROUP_DEPTH, s.offsets = {20, 20, 20, 2 * t.k};
        s.a.column_major = true, s.b.column_major = false;
      }},
+    // Groups that start and end within blocks of scales, and one that lies within a single block.
+    {"", 1,
+     [](Trial&, Spec& s, Tile t) {
+       resize(s, t.m, t.n, 8 * t.k, 4);
+       s.grouping = TILEWRIGHT_GROUP_DEPTH, s.offsets = {t.k + 5, t.k + 70, t.k + 70, 8 * t.k - 9};
+       s.scaling = TILEWRIGHT_SCALE_BLOCK1X128;
+     }},
     {"", 1,
      [](Trial&, Spec& s, Tile t) {
        resize(s, 17, 136, t.k, 2);

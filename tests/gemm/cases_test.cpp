@@ -63,6 +63,24 @@ TEST(Cases, EmptyGroupsOfAWeightGradientAreExactlyZero) {
   }
 }
 
+// Every element outside the middle group is NaN, also those that share its blocks of scales.
+TEST(Cases, AGroupAlongKIgnoresItsNeighboursInABlockOfScales) {
+  for (const auto& [begin, end] : {std::pair{5, 7}, {127, 129}, {16, 368}, {128, 256}, {131, 397}}) {
+    Trial trial = grouped(plain_spec(24, 40, 400, TILEWRIGHT_E4M3, TILEWRIGHT_F32), TILEWRIGHT_GROUP_DEPTH,
+                          {begin, end, 399});
+    trial.spec.scaling = TILEWRIGHT_SCALE_BLOCK1X128;
+    Operands before = inputs_of(trial);
+    for (int k = 0; k < trial.spec.k; ++k) {
+      if (k >= begin && k < end) continue;
+      for (int i = 0; i < trial.spec.m; ++i) store(before.problem().a, {0, i, k}, std::nan(""));
+      for (int j = 0; j < trial.spec.n; ++j) store(before.problem().b, {0, k, j}, std::nan(""));
+    }
+    const std::vector<Trial> trials = on_every_kernel(trial, {"", "@reverse=1,cluster=2x1"});
+    EXPECT_FALSE(trials.empty());
+    for (const Trial& each : trials) EXPECT_EQ(find_fault(each, before), "") << describe(each);
+  }
+}
+
 TEST(Cases, EmptyProblemsAreAccepted) {
   for (const std::int32_t grouping : {TILEWRIGHT_GROUP_ROWS, TILEWRIGHT_GROUP_DEPTH}) {
     EXPECT_RIGHT(grouped(plain_spec(40, 24, 72), grouping, {0, 0, 0}));

@@ -121,7 +121,7 @@ struct Pair {
     for (std::int64_t i = 0; i < size_of(output); ++i) {
       const Index at = index_of(output, i);
       store(output.matrix, at,
-            static_cast<float>((role == Role::a ? value_of_a : value_of_b)(narrow.problem(), at)));
+            static_cast<float>((role == Role::a ? value_of_a : value_of_b)(narrow.problem(), at, 0)));
     }
     return result;
   }
@@ -355,7 +355,7 @@ TEST(Formats, TheProductRefusesWhatMakesNoSense) {
       {[](P& p) { p.scale_b.matrix.type = TILEWRIGHT_F32; }, "scale_b.matrix.type = f32"},
       {[](P& p) { p.scaling = TILEWRIGHT_SCALE_NVFP4; }, "scale_b has shape (2,8); this scaling needs (4,8)"},
       {[](P& p) { p.scaling = TILEWRIGHT_SCALE_BLOCK128; }, "block128 needs FP8 operands"},
-      {[](P& p) { p.grouping = TILEWRIGHT_GROUP_DEPTH; }, "would straddle groups"},
+      {[](P& p) { p.grouping = TILEWRIGHT_GROUP_DEPTH; }, "with groups along k; use block1x128"},
       {[](P& p) { p.tensor_scale_b = p.a; }, "tensor_scale_b.type = e2m1"},
       {[](P& p) { p.scaling = TILEWRIGHT_UNSCALED, p.packed_scale_a = 1; },
        "packed_scale_a and packed_scale_b are for mx"}};

@@ -47,11 +47,13 @@ TEST(Plan, PicksEveryKernelForSomeProblem) {
   if (TILEWRIGHT_STARTER || !is_simulated()) GTEST_SKIP() << "it takes every kernel and every generation";
   std::set<std::string> unpicked;
   for (const std::string& kernel : gemm_kernel_names()) unpicked.insert(kernel);
+  std::vector<Arithmetic> arithmetics = all_arithmetics();
+  arithmetics.push_back({.type = TILEWRIGHT_E4M3, .scaling = TILEWRIGHT_SCALE_BLOCK1X128});
   std::mt19937 random(1);
   for (int shape = 0; shape < 4000 && !unpicked.empty(); ++shape) {
     const auto [m, n, k] = draw_shape(random);
     for (const char* generation : {"sm75", "sm80", "sm90", "sm100", "sm107", "sm120"}) {
-      for (const Arithmetic arithmetic : all_arithmetics()) {
+      for (const Arithmetic arithmetic : arithmetics) {
         Trial trial;
         trial.spec = plain_spec(m, n, k, arithmetic.type);
         arithmetic.apply(trial.spec);
@@ -64,6 +66,23 @@ TEST(Plan, PicksEveryKernelForSomeProblem) {
     }
   }
   EXPECT_THAT(unpicked, testing::IsEmpty());
+}
+
+TEST(Plan, ReadsAnFp8WeightGradientInPlaceOnEveryGeneration) {
+  if (TILEWRIGHT_STARTER || !is_simulated()) GTEST_SKIP() << "it takes every kernel and every generation";
+  Trial trial;
+  trial.spec = plain_spec(1536, 2048, 8192, TILEWRIGHT_E4M3);
+  trial.spec.grouping = TILEWRIGHT_GROUP_DEPTH, trial.spec.batch = 8;
+  for (const char* generation : {"sm80", "sm90", "sm100", "sm107", "sm120"}) {
+    for (const std::int32_t scaling :
+         {TILEWRIGHT_SCALE_BLOCK1X128, TILEWRIGHT_SCALE_BLOCK128, TILEWRIGHT_SCALE_TENSOR}) {
+      trial.spec.scaling = scaling;
+      trial.device = device_name(132, 1, generation);
+      const GemmPlan plan = plan_of(trial);
+      EXPECT_THAT(plan.kernel, HasSubstr("_wgrad")) << describe(trial);
+      EXPECT_THAT(plan.explanation, HasSubstr("A is read in place. B is read in place")) << describe(trial);
+    }
+  }
 }
 
 TEST(Plan, GivesEveryKernelAnEstimateOrAReason) {

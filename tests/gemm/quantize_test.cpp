@@ -117,7 +117,8 @@ struct Case {
   }
 };
 
-constexpr std::array scalings = {TILEWRIGHT_SCALE_TENSOR, TILEWRIGHT_SCALE_ROW, TILEWRIGHT_SCALE_BLOCK128};
+constexpr std::array scalings = {TILEWRIGHT_SCALE_TENSOR, TILEWRIGHT_SCALE_ROW, TILEWRIGHT_SCALE_BLOCK128,
+                                 TILEWRIGHT_SCALE_BLOCK1X128};
 
 TEST(Quantize, MatchesItsDefinitionForEveryScalingSideAndStorage) {
   const std::array<std::int64_t, 3> shapes[] = {
@@ -126,7 +127,7 @@ TEST(Quantize, MatchesItsDefinitionForEveryScalingSideAndStorage) {
   std::uint64_t number = 0;
   const auto draw = [&](int choices) { return static_cast<int>(random_bits(1, number++) % choices); };
   for (const auto& shape : shapes) {
-    for (int mode = 0; mode < 3 * 2 * 2 * 2 * 2; ++mode) {
+    for (int mode = 0; mode < std::ssize(scalings) * 2 * 2 * 2 * 2; ++mode) {
       Storage in{TILEWRIGHT_BF16 + draw(3), (mode & 1) != 0}, out{TILEWRIGHT_E4M3 + draw(2), (mode & 2) != 0};
       in.alignment = out.alignment = 16;
       if ((mode & 4) != 0) {

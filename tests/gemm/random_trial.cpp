@@ -74,8 +74,8 @@ void draw_sizes(Dice& dice, int sms, Spec& spec) {
   if (dice.chance(0.03)) spec.k = 0;
 }
 
-void draw_groups(Dice& dice, Spec& spec) {
-  spec.grouping = dice.chance(0.6) ? TILEWRIGHT_GROUP_ROWS : TILEWRIGHT_GROUP_DEPTH;
+void draw_groups(Dice& dice, double of_rows, Spec& spec) {
+  spec.grouping = dice.chance(of_rows) ? TILEWRIGHT_GROUP_ROWS : TILEWRIGHT_GROUP_DEPTH;
   const bool by_rows = spec.grouping == TILEWRIGHT_GROUP_ROWS;
   std::int64_t& extent = by_rows ? spec.m : spec.k;
   extent *= spec.batch;
@@ -85,6 +85,9 @@ void draw_groups(Dice& dice, Spec& spec) {
 
   const int limit = static_cast<int>(extent);
   for (int group = 0; group < spec.batch; ++group) spec.offsets.push_back(dice.between(0, limit));
+  if (dice.chance(0.1)) {  // as other libraries pad them
+    for (std::int32_t& offset : spec.offsets) offset -= offset % 128;
+  }
   std::ranges::sort(spec.offsets);
   for (int group = 0; group < spec.batch; ++group) {
     if (dice.chance(0.2)) spec.offsets[group] = group == 0 ? 0 : spec.offsets[group - 1];
@@ -140,9 +143,9 @@ void draw_types(Dice& dice, Spec& spec) {
     addend->type = is_fp8(spec.d.type) || dice.chance(0.3) ? draw_wide_float(dice) : spec.d.type;
   }
   if (!block_format && dice.chance(is_fp8(input) ? 0.85 : 0.15)) {
-    const bool blocks = is_fp8(input) && spec.grouping != TILEWRIGHT_GROUP_DEPTH && dice.chance(0.5);
-    spec.scaling =
-        blocks ? TILEWRIGHT_SCALE_BLOCK128 : dice.one_of({TILEWRIGHT_SCALE_TENSOR, TILEWRIGHT_SCALE_ROW});
+    const bool blocks = is_fp8(input) && dice.chance(0.6);
+    spec.scaling = blocks ? dice.one_of({TILEWRIGHT_SCALE_BLOCK128, TILEWRIGHT_SCALE_BLOCK1X128})
+                          : dice.one_of({TILEWRIGHT_SCALE_TENSOR, TILEWRIGHT_SCALE_ROW});
   }
   if (is_fp8(spec.d.type)) {
     spec.output_scaling = dice.one_of(
@@ -192,7 +195,8 @@ void draw_problem(Dice& dice, int sms, Arithmetic arithmetic, Trial& trial) {
   arithmetic.apply(spec);
   draw_sizes(dice, sms, spec);
   if (is_block_format(spec) && dice.chance(0.5)) spec.k = blocks_of(spec.k, 32) * 32;  // as weights are
-  if (dice.chance(0.3)) draw_groups(dice, spec);
+  const bool wgrad = trial.kernel.find("_wgrad") != std::string::npos;  // groups along K are what it is for
+  if (dice.chance(wgrad ? 0.7 : 0.3)) draw_groups(dice, wgrad ? 0.15 : 0.6, spec);
   draw_types(dice, spec);
   draw_epilogue(dice, trial);
   spec.batch_invariant = dice.chance(0.1);

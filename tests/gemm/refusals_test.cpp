@@ -146,6 +146,11 @@ TEST_F(Refusals, Scales) {
     p.a.type = p.b.type = TILEWRIGHT_E4M3;
     p.scaling = TILEWRIGHT_SCALE_BLOCK128;
   });
+  invalid("scale_b has shape (1,40); this scaling needs (2,40)", [](P& p, O&) {
+    p.a.type = p.b.type = TILEWRIGHT_E4M3;
+    p.scaling = TILEWRIGHT_SCALE_BLOCK1X128;
+    p.scale_a.columns = 2;
+  });
   invalid("scale_a.matrix.type = bf16", [](P& p, O&) { p.scale_a.matrix.type = TILEWRIGHT_BF16; });
   trial.spec.d.type = TILEWRIGHT_E4M3;
   trial.spec.output_scaling = TILEWRIGHT_SCALE_BLOCK128;
@@ -153,6 +158,7 @@ TEST_F(Refusals, Scales) {
   invalid("scale_d.matrix.row_stride = 0", [](P& p, O&) { p.scale_d.matrix.row_stride = 0; });
   invalid("overlaps scale_a.matrix", [](P& p, O&) { p.scale_d.matrix.data = p.scale_a.matrix.data; });
   unsupported("output_scaling = row", [](P& p, O&) { p.output_scaling = TILEWRIGHT_SCALE_ROW; });
+  unsupported("must be tensor or block128", [](P& p, O&) { p.output_scaling = TILEWRIGHT_SCALE_BLOCK1X128; });
 }
 
 TEST_F(Refusals, TooLittleWorkspace) {

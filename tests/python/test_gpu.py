@@ -35,12 +35,23 @@ def test_products(shapes, dtype):
         matmul(a, b.cpu())
 
 
-@pytest.mark.parametrize("scaling", ["tensor", "row", "block128", "mx", "nvfp4"])
+@pytest.mark.parametrize("scaling", ["tensor", "row", "block128", "block1x128", "mx", "nvfp4"])
 def test_quantised(scaling):
     a, scale_a = tilewright.quantize(on_gpu(300, 512), scaling)
     b, scale_b = tilewright.quantize(on_gpu(512, 264), scaling, side="b")
     wanted = tilewright.dequantize(a, scale_a, scaling) @ tilewright.dequantize(b, scale_b, scaling, side="b")
     assert_near(matmul(a, b, scale_a=scale_a, scale_b=scale_b, scaling=scaling), wanted)
+
+
+def test_the_fp8_weight_gradient_of_experts():
+    ends = [0, 70, 75, 1024, 3001, 4090]
+    a, scale_a = tilewright.quantize(on_gpu(4096, 520).T, "block1x128")
+    b, scale_b = tilewright.quantize(on_gpu(4096, 392), "block1x128", side="b")
+    near_a = tilewright.dequantize(a, scale_a, "block1x128").double()
+    near_b = tilewright.dequantize(b, scale_b, "block1x128", side="b").double()
+    wanted = torch.stack([near_a[:, rows] @ near_b[rows] for rows in map(slice, [0, *ends], ends)])
+    offsets = torch.tensor(ends, dtype=torch.int32, device="cuda")
+    assert_near(matmul(a, b, scale_a=scale_a, scale_b=scale_b, scaling="block1x128", offsets=offsets), wanted)
 
 
 @pytest.mark.parametrize("out_dtype", [torch.float32, "f32"], ids=["fast path", "operator"])

@@ -29,6 +29,8 @@ def run(text):
         "x": torch.randn(5, 128),
         "w": torch.randn(32, 128),
         "b": torch.randn(32),
+        "grad": torch.randn(5, 32),
+        "offsets": torch.tensor([2, 5], dtype=torch.int32),
         "model": torch.nn.ModuleDict({"body": torch.nn.Linear(8, 8), "lm_head": torch.nn.Linear(8, 3)}),
     }
     exec(text, names)
@@ -48,9 +50,15 @@ def test_first_example(page):
 
 
 def test_scales():
-    names = run(example("docs/python.md", "quantize"))
+    names = run(example("docs/python.md", "dequantize"))
     assert relative_error(names["near"], names["w"].T) < 0.04  # e4m3
     assert relative_error(names["y"], names["x"] @ names["w"].T) < 0.2  # e2m1
+
+
+def test_weight_gradients():
+    names = run(example("docs/python.md", "block1x128"))
+    exact = torch.stack([names["grad"][rows].T @ names["x"][rows] for rows in (slice(2), slice(2, 5))])
+    assert relative_error(names["for_w"], exact) < 0.06  # e4m3 on both sides
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/linear.md"])

@@ -10,6 +10,7 @@ FORMATS = [
     ("tensor", {}, 0.03),
     ("row", {"dtype": ml_dtypes.float8_e5m2}, 0.06),
     ("block128", {}, 0.03),
+    ("block1x128", {}, 0.03),
     ("mx", {}, 0.03),
     ("mx", {"dtype": "e2m3"}, 0.04),
     ("mx", {"dtype": "e3m2"}, 0.06),
@@ -29,6 +30,24 @@ def test_there_and_back_and_multiplied(scaling, options, error):
     result = matmul(qa, qb, scale_a=scale_a, scale_b=scale_b, scaling=scaling)
     assert result.dtype == bfloat16
     assert_close(result, wide(near_a) @ near_b, 5e-3)
+
+
+@pytest.mark.parametrize("arch", ["sm75", "sm80", "sm90", "sm100", "sm120"])
+def test_the_weight_gradient_of_experts(arch):
+    grad, x = normal(400, 24, seed=1) * np.logspace(-2, 2, 24, dtype=np.float32), normal(400, 40, seed=2)
+    x *= np.logspace(2, -2, 40, dtype=np.float32)  # one scale for all these columns would lose the last ones
+    ends = [5, 5, 130, 256, 391]
+    a, scale_a = quantize(grad.T, "block1x128", dtype="e5m2", arch=arch)
+    b, scale_b = quantize(x, "block1x128", side="b", arch=arch)
+    assert (scale_a.shape, scale_b.shape) == ((24, 4), (4, 40))
+    scales = {"scale_a": scale_a, "scale_b": scale_b, "scaling": "block1x128"}
+    result = matmul(a, b, offsets=np.array(ends, np.int32), out_dtype="f32", arch=arch, **scales)
+
+    near_a, near_b = wide(a) * scale_a.repeat(128, 1)[:, :400], wide(b) * scale_b.repeat(128, 0)[:400]
+    sizes = np.outer(np.abs(grad).max(axis=0), np.abs(x).max(axis=0))
+    for group, rows in enumerate(map(slice, [0, *ends], ends)):
+        assert_close(result[group] / sizes, near_a[:, rows] @ near_b[rows] / sizes, 1e-3)
+        assert_close(result[group] / sizes, wide(grad[rows]).T @ x[rows] / sizes, 0.15)
 
 
 def test_the_scales_and_the_layout():

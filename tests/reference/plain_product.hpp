@@ -50,7 +50,8 @@ inline void plain_product(const tilewright_gemm_problem& p, const Accumulate& ac
     return static_cast<float>(reference::load(matrix, {index, row, column}));
   };
   const bool by_rows = p.grouping == TILEWRIGHT_GROUP_ROWS, by_depth = p.grouping == TILEWRIGHT_GROUP_DEPTH;
-  const bool row = p.scaling == TILEWRIGHT_SCALE_ROW, block = p.scaling == TILEWRIGHT_SCALE_BLOCK128;
+  const bool row = p.scaling == TILEWRIGHT_SCALE_ROW, square = p.scaling == TILEWRIGHT_SCALE_BLOCK128;
+  const bool block = square || p.scaling == TILEWRIGHT_SCALE_BLOCK1X128;
   for (int64_t g = 0, begin = 0, end = 0; g < p.batch; ++g, begin = end) {
     if (by_rows || by_depth) end = std::min(std::max<int64_t>(p.offsets[g], begin), by_rows ? p.m : p.k);
     const int64_t of_a = by_rows || by_depth ? 0 : g, of_b = by_depth ? 0 : g, of_d = by_rows ? 0 : g;
@@ -62,7 +63,7 @@ inline void plain_product(const tilewright_gemm_problem& p, const Accumulate& ac
           float a = get(p.a, of_a, i, k), b = get(p.b, of_b, k, j);
           if (p.scaling != TILEWRIGHT_UNSCALED) {
             a *= get(p.scale_a.matrix, of_a, row || block ? i : 0, block ? k / 128 : 0);
-            b *= get(p.scale_b.matrix, of_b, block ? k / 128 : 0, block ? j / 128 : row ? j : 0);
+            b *= get(p.scale_b.matrix, of_b, block ? k / 128 : 0, square ? j / 128 : row || block ? j : 0);
           }
           sum = accumulate ? accumulate(sum, a, b, k) : std::fma(a, b, sum);
         }

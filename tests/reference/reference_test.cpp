@@ -85,11 +85,12 @@ TEST(Check, PassesACorrectKernelOnEveryFeature) {
     spec.activation = below(6);
     spec.c_is_d = spec.activation != TILEWRIGHT_SWIGLU && !is_fp8(spec.d.type) && below(2) == 0;
     spec.grouping = below(3);
-    if (is_fp8(input) && spec.grouping != TILEWRIGHT_GROUP_DEPTH) spec.scaling = below(4);
+    if (is_fp8(input)) spec.scaling = below(4) == 0 ? TILEWRIGHT_SCALE_BLOCK1X128 : below(4);
     if (is_fp8(spec.d.type))
       spec.output_scaling = below(2) == 0 ? TILEWRIGHT_SCALE_TENSOR : TILEWRIGHT_SCALE_BLOCK128;
     if (spec.grouping != TILEWRIGHT_UNGROUPED) {
-      for (int group = 0; group < spec.batch; ++group) spec.offsets.push_back(below(50) - 5);
+      const int most = spec.grouping == TILEWRIGHT_GROUP_ROWS ? 50 : static_cast<int>(spec.k) + 10;
+      for (int group = 0; group < spec.batch; ++group) spec.offsets.push_back(below(most) - 5);
     }
     EXPECT_EQ(Trial(spec).faults(), "") << "seed " << seed;
   }
@@ -238,6 +239,7 @@ TEST(Operands, HaveTheShapesOfTheInterface) {
   EXPECT_THAT(scale_shapes(TILEWRIGHT_SCALE_TENSOR), testing::ElementsAre(1, 1, 1, 1));
   EXPECT_THAT(scale_shapes(TILEWRIGHT_SCALE_ROW), testing::ElementsAre(10, 1, 1, 300));
   EXPECT_THAT(scale_shapes(TILEWRIGHT_SCALE_BLOCK128), testing::ElementsAre(10, 2, 2, 3));
+  EXPECT_THAT(scale_shapes(TILEWRIGHT_SCALE_BLOCK1X128), testing::ElementsAre(10, 2, 2, 300));
   EXPECT_EQ(lay_out(spec).a.row_stride, 144);
   EXPECT_EQ(lay_out(spec).b.column_stride, 129);
   EXPECT_EQ(Operands(spec).buffer(Role::a).size(), 9 * 144 + 129);

@@ -57,12 +57,13 @@ struct Partials {
 struct Arguments {
   Schedule schedule;
   Operand a, b;
-  tilewright_matrix block_scales_a, block_scales_b;  // (m, k/128) and (n/128, k/128)
+  tilewright_matrix block_scales_a, block_scales_b;  // (m, k/128) and (n >> scale_b_shift, k/128)
   EpilogueArguments epilogue;
   Partials partials;
   int prefetch_steps;  // brought into L2 while the kernel before this one still runs
   int lead_steps;      // the next kernel may start when this many remain to be loaded; 0: from the first
   int stages;          // of a portable kernel
+  int scale_b_shift;   // a block scale covers 1 << scale_b_shift rows of B
 };
 
 // Encodes the tensor maps of one kernel, and launches it.

@@ -51,6 +51,9 @@ struct KernelConfig {
   bool paired = false;    // two SMs share each MMA
   bool wide_k = false;    // an MMA covers 64 bytes of K
   bool reuses_b = false;  // consecutive MMAs keep B
+  // For FP8 weight gradients: each column of B has a block scale of its own, and groups along K are read
+  // where they lie. See mainloop/group_mask.hpp.
+  bool wgrad = false;
 
   // One step of a main loop covers one 128-byte swizzle row of K.
   static constexpr int step_bytes = 128;

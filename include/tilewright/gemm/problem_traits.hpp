@@ -56,13 +56,19 @@ struct ProblemTraits {
   std::uint8_t c_bytes, d_bytes;  // of an element; 0 for a matrix that is not read, or not written
   std::uint8_t d_vector;          // D consists of aligned vectors of this many elements, up to 8
   OperationTraits operation;
-  bool plain;              // no operation applies but the scales of whole matrices
-  bool has_paired_inputs;  // the epilogue reads only aligned pairs of 16-bit elements, along rows
-  bool swiglu, activated, scaled_by_blocks, block_output;
+  bool plain;                  // no operation applies but the scales of whole matrices
+  bool has_paired_inputs;      // the epilogue reads only aligned pairs of 16-bit elements, along rows
+  std::uint8_t block_columns;  // of B under one f32 block scale: 128 or 1, and 0 without such scales
+  bool swiglu, activated, block_output;
   bool batch_invariant, may_transpose, has_workspace;
 
   bool operator==(const ProblemTraits&) const = default;
   int columns() const { return swiglu ? n / 2 : n; }
+  bool scaled_by_blocks() const { return block_columns > 0; }
+  // Of the tensor-core kernels, only those with KernelConfig::wgrad can apply its scales.
+  bool needs_wgrad() const {
+    return block_columns == 1 || (scaled_by_blocks() && grouping == Grouping::depth);
+  }
   bool d_in_rows() const { return d == Access::along_rows || d == Access::unaligned_rows; }
 };
 

@@ -34,6 +34,7 @@ inline std::vector<std::pair<std::string, int32_t>> scaling_choices() {
   return {{"tensor", TILEWRIGHT_SCALE_TENSOR},
           {"row", TILEWRIGHT_SCALE_ROW},
           {"block128", TILEWRIGHT_SCALE_BLOCK128},
+          {"block1x128", TILEWRIGHT_SCALE_BLOCK1X128},
           {"mx", TILEWRIGHT_SCALE_MX},
           {"nvfp4", TILEWRIGHT_SCALE_NVFP4}};
 }

@@ -191,7 +191,7 @@ std::vector<ConversionError> GemmInputs::conversion_errors(const reference::Oper
     const bool scales_derived = (role == Role::a || role == Role::b) && !sources_[scales_of(role)];
     const double error = error_of_conversion(source, target, [&](Index at) {
       if (!scales_derived) return reference::load(target.matrix, at);
-      return (role == Role::a ? reference::value_of_a : reference::value_of_b)(operands.problem(), at);
+      return (role == Role::a ? reference::value_of_a : reference::value_of_b)(operands.problem(), at, 0);
     });
     if (error != 0) errors.push_back({role, source.element(), target.matrix.type, error});
   }

@@ -86,10 +86,10 @@ void check_types(const GemmRequest& request, const GemmTypes& types) {
                 "--scale-a is given, but with mx and nvfp4 a bf16 A has no scales");
   refuse_unless(request.precision != TILEWRIGHT_PRECISION_FAST || reference::is_fp8(types.a),
                 "--fast-accumulation needs --dtype e4m3 or e5m2");
-  if (request.scaling == TILEWRIGHT_SCALE_BLOCK128) {
-    refuse_unless(
-        reference::is_fp8(types.a) && reference::is_fp8(types.b),
-        "--scaling block128 needs both operands in FP8; --dtype e4m3 quantises one that has no scales");
+  if (reference::is_block_scaling(request.scaling)) {
+    refuse_unless(reference::is_fp8(types.a) && reference::is_fp8(types.b),
+                  "--scaling block128 and block1x128 need both operands in FP8; --dtype e4m3 quantises one "
+                  "that has no scales");
   }
 }
 

@@ -24,8 +24,8 @@ class TensorMemoryReader {
       typename Accumulator<part_cfg>::Accumulators;  // registers: (2, 2, tile_n / 8), in that order
   // The columns of one tcgen05.ld. With twice as many, the loop that adds up block128 steps spills.
   static constexpr int run_columns = 32, runs = cfg.tile_n / run_columns, run_values = run_columns / 2;
-  static constexpr int span = mainloop_traits<cfg>.scale_span,
-                       spans = cfg.tile_n / span;  // of columns with one scale of B
+  // A thread loads one scale of B for each span of columns. In a `wgrad` kernel, that is its lane's column.
+  static constexpr int span = cfg.wgrad ? 32 : mainloop_traits<cfg>.scale_span, spans = cfg.tile_n / span;
   using Load = Copy_Atom<SM100_TMEM_LOAD_16dp256b4x, float>;
 
  public:
@@ -103,8 +103,10 @@ class TensorMemoryReader {
     }
     TILEWRIGHT_UNROLL
     for (int i = 0; i < spans; ++i) {
-      const int column = min(b_row_of(arguments_.schedule, work, i * span), arguments_.b.rows - 1);
-      scales.columns[i] = tensor_of<float>(arguments_.block_scales_b)(column / 128, step, work.batch);
+      const int offset = i * span + (cfg.wgrad ? opaque_lane() : 0);
+      const int column = min(b_row_of(arguments_.schedule, work, offset), arguments_.b.rows - 1);
+      scales.columns[i] = tensor_of<float>(arguments_.block_scales_b)(scale_row_of<cfg>(arguments_, column),
+                                                                      step, work.batch);
     }
     return scales;
   }
@@ -119,9 +121,20 @@ class TensorMemoryReader {
     for (int step = work.first_step; step < end; ++step) {
       const StepScales scales = next;
       next = load_scales(work, min(step + 1, end - 1));
-      take([&](int i, float value) {
-        acc(i) = __fmaf_rn(value, scales.rows[i / 2 % 2] * scales.columns[2 * i / span], acc(i));
-      });
+      if constexpr (cfg.wgrad) {
+        float columns[cfg.tile_n / 4];  // of this thread's accumulators
+        const int first = 2 * (opaque_lane() % 4);
+        TILEWRIGHT_UNROLL
+        for (int j = 0; j < cfg.tile_n / 4; ++j)
+          columns[j] = __shfl_sync(0xFFFFFFFF, scales.columns[j / 8], j / 2 % 4 * 8 + first + j % 2);
+        take([&](int i, float value) {
+          acc(i) = __fmaf_rn(value, scales.rows[i / 2 % 2] * columns[i / 4 * 2 + i % 2], acc(i));
+        });
+      } else {
+        take([&](int i, float value) {
+          acc(i) = __fmaf_rn(value, scales.rows[i / 2 % 2] * scales.columns[2 * i / span], acc(i));
+        });
+      }
     }
   }
 

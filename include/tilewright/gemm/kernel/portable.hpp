@@ -36,8 +36,9 @@ __global__ void __launch_bounds__(Named::config.threads(), Named::config.blocks_
   const ClusterCoordinate cluster = find_cluster_coordinate<false>(arguments.schedule);
   TileScheduler scheduler(arguments.schedule, cluster);
   while (true) {
-    const WorkTile work = scheduler.next();
+    WorkTile work = scheduler.next();
     if (work.steps == WorkTile::finished) break;
+    if constexpr (cfg.wgrad) align_steps<cfg.tile_k()>(arguments.schedule, work);
     const Scale scale(arguments.epilogue, work.batch);
     Accumulators acc;
     clear(acc);

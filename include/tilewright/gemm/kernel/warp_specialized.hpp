@@ -8,6 +8,7 @@
 #include <tilewright/gemm/epilogue/cluster_epilogue.hpp>
 #include <tilewright/gemm/epilogue/register_epilogue.hpp>
 #include <tilewright/gemm/kernel/launching.hpp>
+#include <tilewright/gemm/mainloop/group_mask.hpp>
 #include <tilewright/gemm/producer/tma_producer.hpp>
 #include <tilewright/gemm/scheduler/consumer_turns.hpp>
 #include <tilewright/gemm/scheduler/stream_k.hpp>
@@ -109,7 +110,7 @@ struct WarpSpecializedGemm {
         continue;
       }
       const int c_stages = StagedC<cfg>::uniform_count(arguments.epilogue, work);
-      if (!cfg.pingpong() && !cfg.swapped() &&
+      if (!cfg.pingpong() && !cfg.swapped() && !cfg.wgrad &&
           __all_sync(0xFFFFFFFF, work.row + 64 * member >= work.row_end)) {
         // This warpgroup's rows all lie outside D, so it only keeps the ring turning.
         TILEWRIGHT_NO_UNROLL
@@ -127,7 +128,9 @@ struct WarpSpecializedGemm {
         warpgroup_fence_operand(acc);  // keeps each loop from clearing them again
       if constexpr (is_explained) name_tensor("accumulators", acc, "value,m,n");
       turns.wait(item);
-      if (work.steps > 0) {
+      if constexpr (cfg.wgrad) {
+        accumulate_masking(arguments, shared.stages, ring, member, work, acc);
+      } else if (work.steps > 0) {
         Mainloop(arguments, shared.stages, ring, member).accumulate(acc, work.steps, [&] { turns.pass(); });
       } else {
         turns.pass();
@@ -150,6 +153,29 @@ struct WarpSpecializedGemm {
       epilogue.run(acc, work, scale, parameters.operation, add_staged_c);
     }
     epilogue.drain();
+  }
+
+  // Only a group's first and last stage can need a mask, so the main loop is interrupted just before the
+  // last.
+  TILEWRIGHT_DEVICE static void accumulate_masking(const Arguments& arguments, Stages<cfg>& stages,
+                                                   RingReader<Stages<cfg>::count>& ring, int member,
+                                                   const WorkTile& work, Accumulators& acc) {
+    constexpr int threads = 128 * cfg.consumers;
+    TILEWRIGHT_NO_UNROLL
+    for (int done = 0; done < work.steps;) {
+      const GroupMask<cfg> mask(arguments.schedule, work, work.start() + done * work.direction);
+      if (__any_sync(0xFFFFFFFF, mask.is_needed())) {
+        const int slot = RingReader(ring).wait_full();  // on a copy, for the main loop takes the slot
+        mask.template apply<threads>(stages_of<cfg, cfg.tile_m, Major::K>(stages.a)(_, _, slot),
+                                     stages_of<cfg, cfg.tile_n, Major::K>(stages.b)(_, _, slot),
+                                     opaque_thread() - 128);
+        arch::fence_proxy_async();             // wgmma reads the zeros through the async proxy,
+        arch::named_barrier_sync(1, threads);  // and each warp reads rows that others have masked
+      }
+      const int steps = max(work.steps - done - 1, 1);
+      Mainloop(arguments, stages, ring, member).accumulate(acc, steps, [] {});
+      done += steps;
+    }
   }
 
   static void launch(void (*kernel)(Parameters), const Arguments& arguments, const void* operation,

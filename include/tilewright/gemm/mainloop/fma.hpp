@@ -60,10 +60,10 @@ class FmaMainloop {
         });
       });
     } else {
-      using LoaderA = ElementLoader<cfg, cfg.tile_m, 1, decltype(a_row)>;
-      using LoaderB = ElementLoader<cfg, cfg.tile_n, 128, decltype(b_row)>;
-      run(arguments, work, LoaderA(arguments.a, arguments.block_scales_a, work.batch, a_row),
-          LoaderB(arguments.b, arguments.block_scales_b, work.batch, b_row), acc);
+      using LoaderA = ElementLoader<cfg, cfg.tile_m, decltype(a_row)>;
+      using LoaderB = ElementLoader<cfg, cfg.tile_n, decltype(b_row)>;
+      run(arguments, work, LoaderA(arguments.a, arguments.block_scales_a, 0, work.batch, a_row),
+          LoaderB(arguments.b, arguments.block_scales_b, arguments.scale_b_shift, work.batch, b_row), acc);
     }
   }
 

@@ -5,6 +5,7 @@
 #include <tilewright/atom/matrix_copy.hpp>
 #include <tilewright/atom/tiled_copy.hpp>
 #include <tilewright/gemm/mainloop/converting_atoms.hpp>
+#include <tilewright/gemm/mainloop/group_mask.hpp>
 #include <tilewright/gemm/producer/cp_async_ring.hpp>
 #include <tilewright/gemm/producer/cp_async_stage.hpp>
 
@@ -37,6 +38,9 @@ class MmaSyncMainloop {
     TILEWRIGHT_NO_UNROLL
     for (int step = -ahead; step < work.steps; ++step) {
       if (step >= 0) await_oldest_slot(ahead);
+      if constexpr (cfg.wgrad) {
+        if (step >= 0) mask_other_groups({arguments.schedule, work, work.first_step + step}, Slot(slot));
+      }
       const auto take_turn = [&](bool fills) TILEWRIGHT_INLINED {
         if (fills) {
           if (step + ahead < work.steps)
@@ -61,6 +65,13 @@ class MmaSyncMainloop {
   }
 
  private:
+  TILEWRIGHT_DEVICE static void mask_other_groups(const GroupMask<cfg>& mask, const Slot& slot) {
+    if (!mask.is_needed()) return;
+    mask.template apply<cfg.threads()>(slot.template a<std::uint8_t, false>(),
+                                       slot.template b<std::uint8_t, false>(), opaque_thread());
+    __syncthreads();  // each warp reads rows that others have masked
+  }
+
   TILEWRIGHT_DEVICE static void name_ring(const Arguments& arguments) {
     const auto name = [&](char letter, const Operand& operand, auto tile_of) {
       with_element<8 * cfg.element_bytes()>(operand, [&](auto element) {

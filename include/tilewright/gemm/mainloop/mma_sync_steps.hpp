@@ -25,11 +25,13 @@ struct PlainStep {
   }
 };
 
-// FP8: each step is summed apart, and added to the accumulators by the FMA units, times its block128 scales.
+// FP8: each step is summed apart, and added to the accumulators by the FMA units, times its block scales.
 template <KernelConfig cfg, class A, class B>
 class PromotedStep {
   static_assert(cfg.tile_m == 64 * cfg.team(), "the partial sums leave registers for only 16 rows a warp");
-  static constexpr int spans = cfg.tile_n / mainloop_traits<cfg>.scale_span;
+  // Columns that share a scale of B. A `wgrad` kernel keeps its columns' scales apart from its rows'.
+  static constexpr int span = cfg.wgrad ? cfg.tile_n : mainloop_traits<cfg>.scale_span,
+                       spans = cfg.tile_n / span;
   using ViaF16 = typename Fp8ViaF16Mma<A, B>::SyncTraits;
 
  public:
@@ -43,7 +45,13 @@ class PromotedStep {
     const float factor = arch::has_scaled_mma_sync() ? 1.0F : ViaF16::shortfall;
     TILEWRIGHT_UNROLL
     for (int i = 0; i < 2 * spans; ++i)
-      scales_[i % 2][i / 2] = scaled_ ? of_a(i % 2, 0) * factor * staged[cfg.tile_m + i / 2] : factor;
+      scales_[i % 2][i / 2] =
+          scaled_ ? of_a(i % 2, 0) * factor * (cfg.wgrad ? 1.0F : staged[cfg.tile_m + i / 2]) : factor;
+    if constexpr (cfg.wgrad) {
+      const float* of_b = staged + cfg.tile_m + thread_ % 4 * 2;
+      TILEWRIGHT_UNROLL
+      for (int j = 0; j < cfg.tile_n / 4; ++j) columns_[j] = scaled_ ? of_b[j / 2 * 8 + j % 2] : 1.0F;
+    }
   }
 
   TILEWRIGHT_DEVICE void begin(int /*k*/) {}
@@ -63,14 +71,18 @@ class PromotedStep {
     }
     if (k != k_blocks - 1) return;
     TILEWRIGHT_UNROLL
-    for (int i = 0; i < 4; ++i)
-      acc[i] = __fmaf_rn(partial(i), scales_[i / 2][8 * n / mainloop_traits<cfg>.scale_span], acc[i]);
+    for (int i = 0; i < 4; ++i) {
+      float scale = scales_[i / 2][8 * n / span];
+      if constexpr (cfg.wgrad) scale *= columns_[2 * n + i % 2];
+      acc[i] = __fmaf_rn(partial(i), scale, acc[i]);
+    }
   }
 
  private:
   bool scaled_;
   int thread_;
   float scales_[2][spans] = {};  // for rows g and g + 8
+  float columns_[cfg.wgrad ? cfg.tile_n / 4 : 1] = {};
   decltype(make_tensor<float>(Shape<_4, Int<strip_columns / 8>>{})) partial_{};
 };
 

@@ -3,6 +3,7 @@
 // warps.
 #pragma once
 
+#include <tilewright/gemm/mainloop/group_mask.hpp>
 #include <tilewright/gemm/producer/tcgen05_producer.hpp>
 #include <tilewright/sm107.hpp>
 
@@ -129,16 +130,17 @@ class Tcgen05Mainloop {
   template <Major a_major, Major b_major, int scale_length>
   TILEWRIGHT_DEVICE void run_as(WorkQueue& work_queue) {
     WorkReader queue(work_queue);
-    for (int steps = queue.next().steps; steps != WorkTile::finished; steps = queue.next().steps) {
-      const int together = Memory::promotes_each_step(arguments_) ? 1 : steps;
+    for (WorkTile work = queue.next(); work.steps != WorkTile::finished; work = queue.next()) {
+      const int together = Memory::promotes_each_step(arguments_) ? 1 : work.steps;
       TILEWRIGHT_NO_UNROLL
-      for (int done = 0; done < steps; done += together) accumulate<a_major, b_major, scale_length>(together);
+      for (int done = 0; done < work.steps; done += together)
+        accumulate<a_major, b_major, scale_length>(work, done, together);
     }
   }
 
-  // Takes `steps` stages, and leaves their product in the next accumulators.
+  // Takes the work's next `steps` stages after `done`, and leaves their product in the next accumulators.
   template <Major a_major, Major b_major, int scale_length>
-  TILEWRIGHT_DEVICE void accumulate(int steps) {
+  TILEWRIGHT_DEVICE void accumulate(const WorkTile& work, int done, int steps) {
     int targets[parts];
     TILEWRIGHT_UNROLL
     for (int& target : targets)
@@ -152,12 +154,22 @@ class Tcgen05Mainloop {
       } else {
         arch::mbarrier_wait(full, ring_.phase());
       }
+      if constexpr (cfg.wgrad)
+        mask_other_groups({arguments_.schedule, work, work.first_step + done + step}, slot);
       tcgen05_after_thread_sync();
       multiply<a_major, b_major, scale_length>(slot, targets, step == 0);
       commit(stages_.ring.empty[slot]);
     }
     TILEWRIGHT_UNROLL
     for (const int target : targets) commit(*targets_.full_barrier(target));
+  }
+
+  TILEWRIGHT_DEVICE void mask_other_groups(const GroupMask<cfg>& mask, int slot) const {
+    if (!__any_sync(0xFFFFFFFF, mask.is_needed())) return;
+    mask.template apply<32>(stages_of<cfg, cfg.tile_m, Major::K>(stages_.a)(_, _, slot),
+                            stages_of<cfg, cfg.tile_n, Major::K>(stages_.b)(_, _, slot), opaque_lane());
+    arch::fence_proxy_async();  // tcgen05 reads the zeros through the async proxy,
+    __syncwarp();               // and one lane issues the MMAs
   }
 
   template <Major a_major, Major b_major, int scale_length>

@@ -24,7 +24,7 @@ struct MainloopTraits {
   // An MN-major A can also reach wgmma through registers.
   bool transposes_a = cfg.math == Math::tf32 && cfg.form == Form::cooperative;
   // The columns of B that share one staged block128 scale.
-  int scale_span = cfg.swapped() || cfg.portable() ? 1 : 64;
+  int scale_span = cfg.swapped() || cfg.portable() || cfg.wgrad ? 1 : 64;
 
   // Whether the problem's types and precision are this main loop's, if need be after dequantization.
   bool multiplies(const ProblemTraits& p) const {
@@ -39,7 +39,9 @@ struct MainloopTraits {
   Support supports(const ProblemTraits& p, int capability) const {
     if (!multiplies(p)) return {"it is for other types, or another precision"};
     if (const Support support = runs_on(capability); !support) return support;
-    if (p.scaled_by_blocks && p.swiglu && p.columns() % scale_span != 0)
+    if (p.needs_wgrad() && !cfg.wgrad && cfg.form != Form::fma)
+      return {"it takes neither block1x128 scales, nor block scales with groups along K"};
+    if (p.scaled_by_blocks() && p.swiglu && p.columns() % scale_span != 0)
       return {"it shares a block scale among a run of columns, and SwiGLU's second half starts within one"};
     if (cfg.dequantizes() && cfg.swapped())
       return only_if(is_mx(p, p.b) || is_nvfp4(p, p.b), "it is for MXFP4 and NVFP4");

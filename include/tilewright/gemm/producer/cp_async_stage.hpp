@@ -133,7 +133,7 @@ class RingSlot {
   // The steps below this number take the short way.
   TILEWRIGHT_DEVICE static int count_whole_steps(const Arguments& arguments, const WorkTile& work) {
     const Schedule& s = arguments.schedule;
-    const bool whole = s.grouping != Grouping::depth && s.tile_n == cfg.tile_n &&
+    const bool whole = (cfg.wgrad || s.grouping != Grouping::depth) && s.tile_n == cfg.tile_n &&
                        WholeTile<cfg, cfg.tile_m>::serves(arguments.a, work.row) &&
                        WholeTile<cfg, cfg.tile_n>::serves(arguments.b, work.column);
     return whole ? s.k / cfg.tile_k() * cfg.passes() : 0;
@@ -147,7 +147,7 @@ class RingSlot {
       WholeTile<cfg, cfg.tile_m>::fill(a_, arguments.a, work.batch, work.row, step * cfg.tile_k());
       WholeTile<cfg, cfg.tile_n>::fill(b_, arguments.b, work.batch, work.column, step * cfg.tile_k());
     } else {
-      const KRange range = k_range_of<cfg.tile_k(), cfg.passes()>(arguments.schedule, work, step);
+      const KRange range = k_range_of<cfg.tile_k(), cfg.passes(), cfg.wgrad>(arguments.schedule, work, step);
       // A repacked operand holds its steps one after the other, however little of K each covers.
       const auto range_for = [&](const Operand& operand) {
         const int first = step * cfg.tile_k();
@@ -167,7 +167,8 @@ class RingSlot {
     const int i = opaque_thread();
     if (i < cfg.tile_m) copy_scale(i, arguments.block_scales_a, min(work.row + i, arguments.a.rows - 1));
     if (i < cfg.tile_n)
-      copy_scale(cfg.tile_m + i, arguments.block_scales_b, min(b_row(i), arguments.b.rows - 1) / 128);
+      copy_scale(cfg.tile_m + i, arguments.block_scales_b,
+                 scale_row_of<cfg>(arguments, min(b_row(i), arguments.b.rows - 1)));
   }
 
  private:

@@ -43,7 +43,7 @@ class OperandLoader {
   // For any operand: returns load(slot, full, range).
   TILEWRIGHT_DEVICE auto any_copies() const {
     return [this, mine = my_rows()](int slot, std::uint64_t& full, const KRange& range) {
-      const bool windowed = schedule_.grouping == Grouping::depth;
+      const bool windowed = !cfg.wgrad && schedule_.grouping == Grouping::depth;
       const int k = windowed ? range.first - range.begin : range.first;
       for_each_box(mine, [&](auto box, int offset) {
         issue<decltype(box)>(slot, full, receivers_, offset, inside(row_at(offset)), k,

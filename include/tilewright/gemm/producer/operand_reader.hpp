@@ -4,6 +4,7 @@
 
 #include <tilewright/arch/math.hpp>
 #include <tilewright/gemm/arguments.hpp>
+#include <tilewright/gemm/config.hpp>
 #include <tilewright/numeric/types.hpp>
 
 namespace tilewright::gemm_detail {
@@ -23,8 +24,10 @@ struct KRange {
 
 // A group's last range is moved back to end where the group does, so that the copy engine can clip it at
 // its start (see producer/operand_tile.hpp). Both operands move alike, which only reorders the sum.
-template <int tile_k, int passes>
+// A `wgrad` kernel counts its steps from the start of K instead, and moves none.
+template <int tile_k, int passes, bool wgrad = false>
 TILEWRIGHT_DEVICE KRange k_range_of(const Schedule& schedule, const WorkTile& work, int step) {
+  if (wgrad) return {step * tile_k, work.k_begin, work.k_end, 0};
   const int begin = work.k_begin + step / passes * tile_k;
   const int first = schedule.grouping == Grouping::depth ? min(begin, work.k_end - tile_k) : begin;
   return {first, begin, work.k_end, step % passes};
@@ -65,6 +68,12 @@ TILEWRIGHT_DEVICE uint4 read_vector(const Operand& operand, int batch, int row, 
       word = split ? part_of(word, low) : tfloat32_t(__uint_as_float(word)).bits;
   }
   return {words[0], words[1], words[2], words[3]};
+}
+
+// The row of B's block scales that covers this row of B, on tensor cores.
+template <KernelConfig cfg>
+TILEWRIGHT_DEVICE int scale_row_of(const Arguments& arguments, int b_row) {
+  return cfg.wgrad ? b_row >> arguments.scale_b_shift : b_row / 128;
 }
 
 // The row of B that gives column `offset` of a tile's accumulators. With SwiGLU a tile of D is half as wide

@@ -62,7 +62,7 @@ struct OperandBox {
   // its window is clipped there.
   template <class T = Bits>
   static TmaDescriptor describe(const Operand& operand, Grouping grouping) {
-    const bool windowed = grouping == Grouping::depth;
+    const bool windowed = !cfg.wgrad && grouping == Grouping::depth;
     const auto shape = windowed ? make_shape(operand.rows, int{depth}, operand.depth)
                                 : make_shape(operand.rows, operand.depth, operand.batches);
     const auto stride =

@@ -42,8 +42,8 @@ class BlockScales {
     for (int r = 0; r < rounds; ++r) {
       const int i = place(r), b_row = b_row_of(arguments.schedule, work,
                                                (i - cfg.tile_m) * mainloop_traits<cfg>.scale_span);
-      const int row =
-          i < cfg.tile_m ? min(work.row + i, arguments.a.rows - 1) : min(b_row, arguments.b.rows - 1) / 128;
+      const int row = i < cfg.tile_m ? min(work.row + i, arguments.a.rows - 1)
+                                     : scale_row_of<cfg>(arguments, min(b_row, arguments.b.rows - 1));
       rows_[r] = &tensor_of<float>(view(r))(row, 0, work.batch);
     }
   }
@@ -131,7 +131,8 @@ TILEWRIGHT_DEVICE void run_producer_warp(const Arguments& arguments, Stages<cfg>
           arch::hold_register(thread);  // gathering leaves no registers to keep the rows in
           if (tasks.scales) BlockScales<cfg>(arguments, work, thread).stage(step, scales, full);
         }
-        const KRange range = k_range_of<cfg.tile_k(), cfg.passes()>(arguments.schedule, work, step);
+        const KRange range =
+            k_range_of<cfg.tile_k(), cfg.passes(), cfg.wgrad>(arguments.schedule, work, step);
         if (arguments.a.gathered) {
           gather<cfg, cfg.tile_m, producer_threads>(arguments.a, stages.a, slot, work.batch, range, thread,
                                                     [&](int offset) { return work.row + offset; });

@@ -79,20 +79,21 @@ class VectorLoader {
 
 // Any range of any type and strides, element by element. An element becomes the value that it stands for:
 // converted, rounded to tf32, or multiplied by its block's scale. tf32x3 needs nothing, for f32 is its aim.
-template <KernelConfig cfg, int rows, int rows_per_scale, class RowOf>
+template <KernelConfig cfg, int rows, class RowOf>
 class ElementLoader {
   static constexpr int pitch = cfg.threads() / cfg.tile_k();  // between a thread's rows
   static constexpr int count = rows / pitch;
 
  public:
-  TILEWRIGHT_DEVICE ElementLoader(const Operand& operand, const tilewright_matrix& scales, int batch,
-                                  RowOf row_of)
-      : operand_(operand), scales_(scales), batch_(batch), row_of_(row_of) {}
+  // A block scale covers 1 << scale_shift rows.
+  TILEWRIGHT_DEVICE ElementLoader(const Operand& operand, const tilewright_matrix& scales, int scale_shift,
+                                  int batch, RowOf row_of)
+      : operand_(operand), scales_(scales), scale_shift_(scale_shift), batch_(batch), row_of_(row_of) {}
 
   TILEWRIGHT_DEVICE void fetch(const KRange& range) {
     const int thread = opaque_thread();
     const int k = range.first + thread % cfg.tile_k();
-    block_ = range.first / 128;
+    block_ = max(k, range.begin) >> 7;  // a group's step may reach into two blocks
     const auto read = [&](auto element) {
       const auto* column = static_cast<const decltype(element)*>(operand_.data) +
                            batch_ * operand_.batch_stride + k * operand_.k_stride;
@@ -118,7 +119,7 @@ class ElementLoader {
     };
     const auto scaled = [&](float value, int i) {
       if (scales_.data == nullptr) return value;
-      return __fmul_rn(value, tensor_of<float>(scales_)(row(thread, i) / rows_per_scale, block_, batch_));
+      return __fmul_rn(value, tensor_of<float>(scales_)(row(thread, i) >> scale_shift_, block_, batch_));
     };
     if constexpr (cfg.math == Math::int8) {
       write([&](int i) { return static_cast<std::int8_t>(held_[i]); });
@@ -149,7 +150,7 @@ class ElementLoader {
 
   const Operand& operand_;
   const tilewright_matrix& scales_;
-  int batch_;
+  int scale_shift_, batch_;
   RowOf row_of_;
   int block_ = 0;              // of 128 along K
   std::uint32_t held_[count];  // converted only when deposited, so that nothing waits for the loads before

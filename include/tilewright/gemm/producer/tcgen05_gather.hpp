@@ -51,7 +51,7 @@ TILEWRIGHT_DEVICE void run_gather_warp(const Arguments& arguments, int scale_til
         } else if (side.operand().gathered) {
           gather<cfg, Side::rows, 32 * gather_warps>(
               side.operand(), side.elements(), slot, work.batch,
-              k_range_of<cfg.tile_k(), 1>(arguments.schedule, work, step), thread,
+              k_range_of<cfg.tile_k(), 1, cfg.wgrad>(arguments.schedule, work, step), thread,
               [&](int offset) { return side.own_row(offset); });
         }
       };

@@ -84,7 +84,8 @@ class Tcgen05Producer {
     WorkWriter queue(work_queue);
     RingWriter ring(stages.ring);
     while (true) {
-      const WorkTile work = scheduler.next();
+      WorkTile work = scheduler.next();
+      if constexpr (cfg.wgrad) align_steps<cfg.tile_k()>(arguments.schedule, work);
       queue.push(work);
       if (work.steps == WorkTile::finished) break;
       if (tma.bytes == 0 && cluster.rank != 0)

@@ -70,6 +70,7 @@ class TmaProducer {
     for (bool first = true;; first = false) {
       if (!first || grouped || cfg.crowded())
         work = scheduler_.template next<scheduler_traits<cfg>.splits_in_workspace>();
+      if constexpr (cfg.wgrad) align_steps<cfg.tile_k()>(arguments_.schedule, work);
       queue_.push(work);
       if (work.steps == WorkTile::finished) break;
       load(work, first);
@@ -152,7 +153,7 @@ class TmaProducer {
       const auto load_b = b.any_copies();
       for_each_step(
           [&](int slot, std::uint64_t& full, int step) {
-            const KRange range = k_range_of<cfg.tile_k(), 1>(arguments_.schedule, work, step);
+            const KRange range = k_range_of<cfg.tile_k(), 1, cfg.wgrad>(arguments_.schedule, work, step);
             load_b(slot, full, range);
             load_a(slot, full, range);
           },

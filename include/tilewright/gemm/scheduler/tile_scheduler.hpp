@@ -24,6 +24,14 @@ TILEWRIGHT_DEVICE ClusterCoordinate find_cluster_coordinate(const Schedule& sche
   return {worker, rank, rank & (schedule.cluster_m - 1), rank >> schedule.cluster_m_bits, 0};
 }
 
+// For a `wgrad` kernel: a group along K takes every step that it reaches into, counted from the start of K.
+template <int tile_k>
+TILEWRIGHT_DEVICE void align_steps(const Schedule& schedule, WorkTile& work) {
+  if (schedule.grouping != Grouping::depth || work.steps <= 0) return;
+  work.first_step = work.k_begin / tile_k;
+  work.steps = (work.k_end + tile_k - 1) / tile_k - work.first_step;
+}
+
 class TileScheduler {
  public:
   TILEWRIGHT_DEVICE TileScheduler(const Schedule& schedule, ClusterCoordinate cluster)
