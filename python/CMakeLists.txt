@@ -10,8 +10,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(tilewright_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   native/array.cpp native/batch.cpp native/conversion.cpp native/diagnosis.cpp native/experts_call.cpp
-  native/fast_path.cpp native/gemm_call.cpp native/layer_call.cpp native/library.cpp native/linear_call.cpp
-  native/module.cpp native/torch.cpp native/weight.cpp)
+  native/fast_path.cpp native/gemm_call.cpp native/layer_call.cpp native/layer_fast_path.cpp native/library.cpp
+  native/linear_call.cpp native/module.cpp native/torch.cpp native/weight.cpp)
 target_link_libraries(tilewright_python PRIVATE tilewright_gemm tilewright_draw tilewright_sim)
 add_dependencies(tilewright_python tilewright_launch_ptx)
 target_compile_definitions(tilewright_python PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}")

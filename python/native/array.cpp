@@ -61,6 +61,14 @@ void Array::unpack(int axis) {
   shape[axis] = shape[axis] * 8 / bits;
 }
 
+bool Array::is_contiguous() const {
+  std::int64_t stride = 1;
+  for (int axis = shape.rank - 1; axis >= 0; stride *= shape[axis--]) {
+    if (shape[axis] > 1 && strides[axis] != stride) return false;
+  }
+  return true;
+}
+
 bool Array::may_share_memory(const Array& other) const {
   return std::max<const char*>(data, other.data) < std::min(end_of(*this), end_of(other));
 }

@@ -5,6 +5,7 @@
 #include <nanobind/nanobind.h>
 #include <tilewright/gemm.h>
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -30,6 +31,13 @@ struct Axes {
   std::span<const std::int64_t> all() const { return {values, static_cast<std::size_t>(rank)}; }
 };
 
+template <class... Values>
+Axes axes_of(Values... values) {
+  Axes axes;
+  (axes.push(values), ...);
+  return axes;
+}
+
 struct Array {
   const char* name = nullptr;  // of the argument; null if it was not given
   char* data = nullptr;
@@ -43,11 +51,20 @@ struct Array {
   void insert_axis(int axis);
   // Elements of 4 or 6 bits come as bytes, packed along `axis`. Makes the shape and strides count elements.
   void unpack(int axis);
+  bool is_contiguous() const;
   bool may_share_memory(const Array& other) const;
 };
 
 // Reads a Description of _framework.py. None gives an array that was not given.
 Array read_array(const char* name, nb::handle description);
+
+// The same for the first fields of a tuple, one for each name.
+template <std::size_t count>
+std::array<Array, count> read_arrays(const char* const (&names)[count], const nb::tuple& descriptions) {
+  std::array<Array, count> arrays;
+  for (std::size_t i = 0; i < count; ++i) arrays[i] = read_array(names[i], descriptions[i]);
+  return arrays;
+}
 
 inline bool is_wide(std::int32_t type) {
   return type == TILEWRIGHT_BF16 || type == TILEWRIGHT_F16 || type == TILEWRIGHT_F32;

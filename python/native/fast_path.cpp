@@ -1,7 +1,7 @@
 #include "fast_path.hpp"
 
 #include "gemm_call.hpp"
-#include "linear_call.hpp"
+#include "layer_call.hpp"
 #include "torch.hpp"
 
 namespace tilewright::python {
@@ -17,13 +17,12 @@ nb::object precision_of(Fields call, const Array& a) {
   return setting;
 }
 
-// Whether autograd would record a call that has tensors in its first `count` fields, or `other`.
-bool needs_gradient(Fields call, std::size_t count, nb::handle other = nb::none()) {
-  if (!is_set(torch->is_grad_enabled())) return false;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (requires_gradient(call[i])) return true;
-  }
-  return requires_gradient(other);
+void launch(GemmCall& gemm, int device, nb::handle overwritten = {}) {
+  Array scratch;
+  const std::size_t bytes = gemm.cached_workspace_bytes();
+  const nb::object workspace = allocate_workspace(bytes, device, scratch);
+  if (overwritten) torch->mark_written(nb::make_tuple(overwritten));
+  gemm.run(bytes > 0 ? scratch.data : GemmCall::no_bytes(), bytes, current_stream(device));
 }
 
 // Throws TypeError or ValueError only before a launch, or for a call that the operator refuses too.
@@ -32,10 +31,8 @@ nb::object multiply(Fields call, Inputs& inputs, Array& out) {
   if (!is_current(device)) return nb::none();
   std::int32_t out_type = out.type;
   if (const nb::handle given = call[field::out_dtype]; !given.is_none()) {
-    const auto dtype =
-        std::ranges::find_if(torch->dtypes, [&](const Torch::Dtype& each) { return each.second.is(given); });
-    if (dtype == torch->dtypes.end()) return nb::none();
-    out_type = dtype->first;
+    out_type = type_of_dtype(given);
+    if (out_type == 0) return nb::none();
   }
   nb::object result = nb::borrow(call[field::out]);
   GemmCall gemm(inputs, call, out_type, precision_of(call, inputs[field::a]));
@@ -45,12 +42,7 @@ nb::object multiply(Fields call, Inputs& inputs, Array& out) {
     if (gemm.leaves_rows()) result.attr(torch->zero)();
   }
   gemm.set_output(out);
-
-  Array scratch;
-  const std::size_t bytes = gemm.cached_workspace_bytes();
-  const nb::object workspace = allocate_workspace(bytes, device, scratch);
-  if (!fresh) torch->mark_written(nb::make_tuple(result));
-  gemm.run(bytes > 0 ? scratch.data : GemmCall::no_bytes(), bytes, current_stream(device));
+  launch(gemm, device, fresh ? nb::handle() : result);
   return result;
 }
 
@@ -73,9 +65,7 @@ nb::object attempt(const nb::tuple& fields, Duties duties) {
   if (duties.is_eager && is_watched()) return nb::none();
   Inputs inputs;
   Array out;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!view_argument(field::array_names[i], call[i], inputs[i])) return nb::none();
-  }
+  if (!view_arguments(field::array_names, call, inputs)) return nb::none();
   if (!inputs[field::b] || !view_argument("out", call[field::out], out)) return nb::none();
   if (duties.is_layer && inputs[field::a].device == host && call[field::arch].is_none()) return nb::none();
 
@@ -87,16 +77,80 @@ nb::object attempt(const nb::tuple& fields, Duties duties) {
     return attempt(nb::cast<nb::tuple>(torch->autocast(fields)), duties);
   }
   if (duties.is_layer && !is_linear(inputs)) return nb::none();
-  nb::object result;
-  try {
-    result = multiply(call, inputs, out);
-  } catch (const nb::builtin_exception&) {
-    return nb::none();
-  }
+  nb::object result = unless_refused([&] { return multiply(call, inputs, out); });
   if (!records || result.is_none()) return result;
   return torch->record(call[field::a], call[field::b], call[field::c], call[field::bias],
-                       nb::make_tuple(fields, result));
+                       nb::make_tuple(fields, result, result));
 }
+
+// The array with all axes but its last joined into one.
+Array as_matrix(Array array) {
+  std::int64_t rows = 0;
+  const tilewright_matrix matrix = rows_of(array, &rows);
+  array.shape = axes_of(rows, array.shape[-1]);
+  array.strides = axes_of(matrix.row_stride, matrix.column_stride);
+  return array;
+}
+
+Array transposed(Array matrix) {
+  matrix.transpose();
+  return matrix;
+}
+
+// The GEMMs of one backward pass, whose operands and results are all matrices of one type.
+class BackwardGemms {
+ public:
+  BackwardGemms(const Array& grad, Fields settings)
+      : grad_(as_matrix(grad)),
+        b_transposed_(settings[4].ptr() == Py_True),
+        fields_(nb::steal<nb::tuple>(PyTuple_New(field::count))) {
+    if (!fields_.is_valid()) throw nb::python_error();
+    std::array<nb::handle, field::count> all;
+    all.fill(nb::none());
+    all[field::alpha] = settings[0], all[field::precision] = settings[1];
+    all[field::batch_invariant] = settings[2], all[field::arch] = settings[3];
+    for (int i = 0; i < field::count; ++i) PyTuple_SetItem(fields_.ptr(), i, all[i].inc_ref().ptr());
+  }
+
+  nb::object for_a(const Array& b, const nb::tuple& a_shape) const {
+    Axes shape;
+    for (const nb::handle extent : a_shape) shape.push(nb::cast<std::int64_t>(extent));
+    Array out;
+    nb::object result = allocate(shape, grad_.type, grad_.device, out);
+    multiply(grad_, b_transposed_ ? b : transposed(b), as_matrix(out));
+    return result;
+  }
+
+  // The gradient is laid out like b, because autograd would otherwise copy it.
+  nb::object for_b(const Array& a, nb::handle b_strides) const {
+    const bool is_column_major = !b_strides.is_none() && nb::cast<std::int64_t>(b_strides[0]) == 1 &&
+                                 nb::cast<std::int64_t>(b_strides[1]) != 1;
+    const bool is_k_contiguous = is_column_major != b_transposed_;
+    const Array rows = as_matrix(a);
+    const Array &left = is_k_contiguous ? grad_ : rows, &right = is_k_contiguous ? rows : grad_;
+    const std::int64_t m = left.shape[1], n = right.shape[1];
+    Array out;
+    nb::object result = is_column_major ? allocate(axes_of(n, m), axes_of(1, std::max<std::int64_t>(n, 1)),
+                                                   grad_.type, grad_.device, out)
+                                        : allocate(axes_of(m, n), grad_.type, grad_.device, out);
+    multiply(transposed(left), right, is_column_major ? transposed(out) : out);
+    return result;
+  }
+
+ private:
+  void multiply(const Array& a, const Array& b, const Array& out) const {
+    const Fields call(fields_, field::count);
+    Inputs inputs;
+    inputs[field::a] = a, inputs[field::b] = b;
+    GemmCall gemm(inputs, call, out.type, precision_of(call, a));
+    gemm.set_output(out);
+    launch(gemm, a.device);
+  }
+
+  Array grad_;
+  bool b_transposed_;
+  nb::tuple fields_;
+};
 
 }  // namespace
 
@@ -106,28 +160,20 @@ nb::object fast_linear(const nb::tuple& fields) {
   return attempt(fields, {.is_eager = true, .casts = true, .is_layer = true});
 }
 
-nb::object fast_fused_linear(const nb::tuple& fields) {
-  const Fields call(fields, linear_field::count);
-  if (torch == nullptr || !is_plain(call[linear_field::x]) || is_watched()) return nb::none();
-  LinearInputs inputs;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!view_argument(linear_field::array_names[i], call[i], inputs[i])) return nb::none();
-  }
-  const int device = inputs[linear_field::x].device;
-  if (!is_current(device) || is_set(torch->is_autocasting()) || needs_gradient(call, inputs.size()))
-    return nb::none();
-  try {
-    LinearCall linear(inputs, call);
-    Array y, scratch;
-    nb::object result = allocate(linear.shape(), inputs[linear_field::x].type, device, y);
-    linear.set_outputs(y, {});
-    const std::size_t bytes = linear.workspace_bytes();
-    const nb::object workspace = allocate_workspace(bytes, device, scratch);
-    linear.run(scratch.data, bytes, current_stream(device));
-    return result;
-  } catch (const nb::builtin_exception&) {  // the operator makes any copy, or raises the same error
-    return nb::none();
-  }
+nb::object fast_gradients(const nb::tuple& tensors, const nb::tuple& a_shape, nb::handle b_strides,
+                          const nb::tuple& settings) {
+  static constexpr const char* names[] = {"the gradient", "a", "b"};
+  const Fields given(tensors, std::size(names));
+  std::array<Array, std::size(names)> arrays;
+  if (!view_unrecorded(names, given, arrays) || (!b_strides.is_none() && nb::len(b_strides) != 2)) return nb::none();
+  const Array &grad = arrays[0], &a = arrays[1], &b = arrays[2];
+  const auto fits = [&](const Array& array) { return !array || array.type == grad.type; };
+  if (!is_wide(grad.type) || grad.shape.rank == 0 || !fits(a) || !fits(b)) return nb::none();
+  return unless_refused([&] {
+    const BackwardGemms gemms(grad, {settings, 5});
+    const nb::object for_a = b ? gemms.for_a(b, a_shape) : nb::none();
+    return nb::make_tuple(for_a, a ? gemms.for_b(a, b_strides) : nb::none());
+  });
 }
 
 bool can_skip_dispatcher(const nb::list& tensors) {

@@ -16,9 +16,12 @@ nb::object fast_matmul(const nb::tuple& fields);
 // of the input's floating-point type.
 nb::object fast_linear(const nb::tuple& fields);
 
-// An eager call of tilewright.linear, whose `fields` are a LinearCall. It also declines under autocast, and
-// if a gradient is needed.
-nb::object fast_fused_linear(const nb::tuple& fields);
+// The backward pass of alpha a b, where b is one matrix. `tensors` are the result's gradient, a and b, and
+// `settings` are the fields alpha, precision, batch_invariant, arch and b_transposed. Returns the gradients of a
+// and of b; each is None if the other operand is. That of b has the order of `b_strides`, or is row-major if they
+// are None. Declines if the gradients have to be recorded themselves.
+nb::object fast_gradients(const nb::tuple& tensors, const nb::tuple& a_shape, nb::handle b_strides,
+                          const nb::tuple& settings);
 
 // Whether the fast path's conditions hold for these tensors. quantize and dequantize then skip their
 // operator.

@@ -10,14 +10,6 @@ namespace {
 
 using Rows = Batch::Rows;
 
-// Takes only Python's own numbers: an array converts to one too, and would lose its gradient.
-float read_number(const char* argument, nb::handle given) {
-  double value = 0;
-  if ((PyFloat_Check(given.ptr()) == 0 && PyLong_Check(given.ptr()) == 0) || !nb::try_cast(given, value))
-    wrong_type("{} must be a number, not {}", argument, nb::inst_name(given).c_str());
-  return static_cast<float>(value);
-}
-
 std::int32_t usual_result_type(const tilewright_gemm_problem& p) {
   if (p.a.type == TILEWRIGHT_INT8 && p.scaling == TILEWRIGHT_UNSCALED) return TILEWRIGHT_INT32;
   return p.a.type == TILEWRIGHT_F16 || p.a.type == TILEWRIGHT_F32 ? p.a.type : TILEWRIGHT_BF16;

@@ -56,6 +56,13 @@ std::string_view read_text(const char* argument, nb::handle text) {
   return {characters, static_cast<std::size_t>(size)};
 }
 
+float read_number(const char* argument, nb::handle given) {
+  double value = 0;
+  if ((PyFloat_Check(given.ptr()) == 0 && PyLong_Check(given.ptr()) == 0) || !nb::try_cast(given, value))
+    wrong_type("{} must be a number, not {}", argument, nb::inst_name(given).c_str());
+  return static_cast<float>(value);
+}
+
 void settle_operand_type(Array& operand, std::int32_t scaling, nb::handle format) {
   settle_type(operand, has_byte_scales(scaling) ? std::int32_t{TILEWRIGHT_E2M1} : plain_bytes, format);
 }

@@ -36,6 +36,9 @@ std::int32_t read_scaling(nb::handle name);
 // Empty for None.
 std::string_view read_text(const char* argument, nb::handle text);
 
+// Takes only Python's own numbers: an array converts to one too, and would lose its gradient.
+float read_number(const char* argument, nb::handle given);
+
 inline bool has_byte_scales(std::int32_t scaling) {
   return scaling == TILEWRIGHT_SCALE_MX || scaling == TILEWRIGHT_SCALE_NVFP4;
 }

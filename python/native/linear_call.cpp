@@ -1,29 +1,17 @@
 #include "linear_call.hpp"
 
 namespace tilewright::python {
-namespace {
 
-LinearInputs described_inputs(Fields call) {
-  LinearInputs inputs;
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    inputs[i] = read_array(linear_field::array_names[i], call[i]);
-  return inputs;
-}
-
-}  // namespace
-
-LinearCall::LinearCall(const LinearInputs& inputs, Fields call)
-    : LayerCall(inputs[linear_field::x], call[linear_field::arch]) {
+LinearCall::LinearCall(const LinearInputs& inputs, const LinearSettings& settings)
+    : LayerCall(inputs[linear_field::x], settings.arch) {
   const auto& [x, weight, up, norm, bias, residual] = inputs;
   for (const Array& input : inputs) require_same_device(input, x);
   require_float(x), require_float(norm);
   if (x.shape.rank == 0) wrong_value("x needs at least one axis");
-  problem_.activation = read_layer_activation(call[linear_field::activation]);
-  const nb::handle eps = call[linear_field::eps];
-  if (!(nb::isinstance<nb::float_>(eps) || nb::isinstance<nb::int_>(eps)) || !nb::try_cast(eps, problem_.eps))
-    wrong_type("eps must be a number");
-  problem_.batch_invariant = read_flag("batch_invariant", call[linear_field::batch_invariant]);
-  weight_ = LayerWeight(weight, up, call[linear_field::layout], x, 2);
+  problem_.activation = read_layer_activation(settings.activation);
+  problem_.eps = read_number("eps", settings.eps);
+  problem_.batch_invariant = read_flag("batch_invariant", settings.batch_invariant);
+  weight_ = LayerWeight(weight, up, settings.layout, x, 2);
   problem_.weight = weight_.prepared(), problem_.plain = weight_.plain, problem_.plain_up = weight_.plain_up;
   problem_.n = weight_.n, problem_.k = weight_.k;
   if (x.shape[-1] != problem_.k)
@@ -50,7 +38,7 @@ void bind_linear(nb::module_& module) {
       .def("__init__",
            [](LinearCall* self, const nb::tuple& fields) {
              const Fields call(fields, linear_field::count);
-             new (self) LinearCall(described_inputs(call), call);
+             new (self) LinearCall(read_arrays(linear_field::array_names, fields), LinearSettings::of(call));
            })
       .def_prop_ro("shape", [](const LinearCall& self) { return tuple_of(self.shape()); })
       .def("set_outputs", [](LinearCall& self, const nb::tuple& outputs) {

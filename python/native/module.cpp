@@ -8,6 +8,7 @@
 #include "experts_call.hpp"
 #include "fast_path.hpp"
 #include "gemm_call.hpp"
+#include "layer_fast_path.hpp"
 #include "linear_call.hpp"
 #include "sim/targets.hpp"
 #include "tools/layout/draw.hpp"
@@ -21,20 +22,15 @@ namespace {
 // A GemmCall built from a Call whose arrays have been replaced by Descriptions.
 class DescribedGemm {
  public:
-  explicit DescribedGemm(const nb::tuple& call) : DescribedGemm(Fields(call, field::count)) {}
+  explicit DescribedGemm(const nb::tuple& call) : DescribedGemm(Fields(call, field::count), call) {}
 
   GemmCall* operator->() { return &gemm_; }
   void set_output(nb::handle description) { gemm_.set_output(read_array("out", description)); }
 
  private:
-  explicit DescribedGemm(Fields call)
-      : inputs_(inputs_of(call)), gemm_(inputs_, call, out_type_of(call), call[field::precision]) {}
-
-  static Inputs inputs_of(Fields call) {
-    Inputs inputs;
-    for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = read_array(field::array_names[i], call[i]);
-    return inputs;
-  }
+  DescribedGemm(Fields call, const nb::tuple& fields)
+      : inputs_(read_arrays(field::array_names, fields)),
+        gemm_(inputs_, call, out_type_of(call), call[field::precision]) {}
 
   static std::int32_t out_type_of(Fields call) {
     const std::string_view name = read_text("out_dtype", call[field::out_dtype]);
@@ -67,7 +63,7 @@ void bind_gemm(nb::module_& module) {
   module.def("connect_torch", connect_torch);
   module.def("fast_matmul", fast_matmul);
   module.def("fast_linear", fast_linear);
-  module.def("fast_fused_linear", fast_fused_linear);
+  module.def("fast_gradients", fast_gradients, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   module.def("can_skip_dispatcher", can_skip_dispatcher);
   module.def("launch_tensors", launch_tensors);
   module.def("locate", [](const nb::ndarray<nb::ro>& array) {
@@ -130,6 +126,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): na
   tilewright::python::bind_weights(module);
   tilewright::python::bind_linear(module);
   tilewright::python::bind_experts(module);
+  tilewright::python::bind_layer_fast_path(module);
   module.def("generation_for", tilewright::python::generation_for);
   tilewright::python::bind_calculator(module);
 }

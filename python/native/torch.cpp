@@ -26,7 +26,7 @@ std::int32_t type_of(nb::dlpack::dtype dtype) {
 }
 
 // Fills `array` from a tensor. Returns false if the library cannot use the tensor in place.
-bool view(const char* name, nb::handle object, Array& array) {
+bool view(const char* name, nb::handle object, Array& array, int* index_bits = nullptr) {
   nb::dlpack::dltensor tensor;
   if (torch->exchange->view(object.ptr(), &tensor) != 0) {
     PyErr_Clear();
@@ -38,6 +38,12 @@ bool view(const char* name, nb::handle object, Array& array) {
   array.name = name;
   array.data = static_cast<char*>(tensor.data) + tensor.byte_offset;
   array.type = type_of(tensor.dtype);
+  if (index_bits != nullptr) {
+    const bool is_index =
+        tensor.dtype == nb::dtype<std::int32_t>() || tensor.dtype == nb::dtype<std::int64_t>();
+    array.type = is_index ? TILEWRIGHT_INT32 : 0;
+    *index_bits = tensor.dtype.bits;
+  }
   array.device = on_gpu ? tensor.device.device_id : host;
   bool empty = false;
   for (int axis = 0; axis < tensor.ndim; ++axis) {
@@ -47,6 +53,10 @@ bool view(const char* name, nb::handle object, Array& array) {
   }
   // Some tensors, such as zero tensors, have no storage. The library would read a null bias as no bias.
   return array.type != 0 && (empty || array.data != nullptr);
+}
+
+bool requires_gradient(nb::handle object) {
+  return !object.is_none() && is_set(object.attr(torch->requires_grad));
 }
 
 }  // namespace
@@ -76,6 +86,23 @@ bool view_argument(const char* name, nb::handle object, Array& array) {
   return view(name, object, array) && !is_set(torch->is_neg(object));
 }
 
+int view_indices(const char* name, nb::handle object, Array& array) {
+  int bits = 0;
+  const bool fits = is_plain(object) && view(name, object, array, &bits) && !is_set(torch->is_neg(object));
+  return fits && array.is_contiguous() ? bits : 0;
+}
+
+bool view_unrecorded(std::span<const char* const> names, Fields call, std::span<Array> arrays) {
+  return is_eager(call[0]) && view_arguments(names, call, arrays) && is_current(arrays[0].device) &&
+         !needs_gradient(call, names.size());
+}
+
+std::int32_t type_of_dtype(nb::handle dtype) {
+  const auto found =
+      std::ranges::find_if(torch->dtypes, [&](const Torch::Dtype& each) { return each.second.is(dtype); });
+  return found == torch->dtypes.end() ? 0 : found->first;
+}
+
 nb::object allocate(const Axes& shape, std::int32_t type, int device, Array& array) {
   Axes strides = shape;
   std::int64_t stride = 1;
@@ -83,6 +110,10 @@ nb::object allocate(const Axes& shape, std::int32_t type, int device, Array& arr
     strides[axis] = stride;
     stride *= std::max<std::int64_t>(shape[axis], 1);
   }
+  return allocate(shape, strides, type, device, array);
+}
+
+nb::object allocate(const Axes& shape, const Axes& strides, std::int32_t type, int device, Array& array) {
   const auto dtype = std::ranges::find(torch->dtypes, type, &Torch::Dtype::first);
   if (dtype == torch->dtypes.end()) wrong_type("PyTorch has no such type");
   const nb::handle empty = device == host ? torch->empty_on_host : torch->empty_on_gpu;
@@ -96,14 +127,17 @@ bool is_watched() {
          nb::cast<int>(torch->forward_mode.attr(torch->current_level)) >= 0;
 }
 
-bool requires_gradient(nb::handle object) {
-  return !object.is_none() && is_set(object.attr(torch->requires_grad));
+bool needs_gradient(Fields call, std::size_t count, nb::handle other) {
+  if (!is_set(torch->is_grad_enabled())) return false;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (requires_gradient(call[i])) return true;
+  }
+  return requires_gradient(other);
 }
 
 nb::object allocate_workspace(std::size_t bytes, int device, Array& array) {
-  Axes shape;
-  shape.push(static_cast<std::int64_t>(bytes));
-  return bytes > 0 ? allocate(shape, plain_bytes, device, array) : nb::none();
+  return bytes > 0 ? allocate(axes_of(static_cast<std::int64_t>(bytes)), plain_bytes, device, array)
+                   : nb::none();
 }
 
 bool is_current(int device) { return device == host || device == nb::cast<int>(torch->current_device()); }

@@ -90,15 +90,10 @@ void prepare_source(const std::vector<NamedTensor>& given, const nb::tuple& sett
   });
 }
 
-// `dense` is contiguous.
 void dequantize_weight(const nb::tuple& layout, const nb::tuple& data, const nb::tuple& dense,
                        const nb::tuple& place) {
-  const Weight weight = weight_in(layout, data);
-  const Array values = read_array("dense", dense);
-  const tilewright_matrix matrix{values.data, weight.k, 1, weight.n * weight.k, values.type};
-  PlacedOptions(place).call([&](const tilewright_options* options) {
-    return tilewright_weight_dequantize(&weight, &matrix, options);
-  });
+  dequantize(weight_in(layout, data), read_array("the weight", dense), place[1],
+             reinterpret_cast<void*>(nb::cast<std::uintptr_t>(place[2])));
 }
 
 std::vector<NamedTensor> list_weight_tensors(const nb::tuple& layout, const nb::tuple& data) {
@@ -137,6 +132,14 @@ Weight read_weight(nb::handle layout, const Array& data) {
        {&weight.format, &weight.type, &weight.group_size, &weight.zero_points, &weight.act_order})
     *field = nb::cast<std::int32_t>(layout[i++]);
   return weight;
+}
+
+void dequantize(const Weight& weight, const Array& dense, nb::handle arch, void* stream) {
+  const tilewright_matrix matrix{dense.data, weight.k, 1, weight.n * weight.k, dense.type};
+  Options options(dense, arch);
+  options->stream = stream;
+  const nb::gil_scoped_release unlocked;
+  require(tilewright_weight_dequantize(&weight, &matrix, options.get()), options, [] {});
 }
 
 void bind_weights(nb::module_& module) {

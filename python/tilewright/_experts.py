@@ -3,8 +3,10 @@
 from typing import Any
 
 from ._call import Array
+from ._imports import is_eager_with_torch
 from ._layer_calls import GATED, ExpertsCall, LayerActivation
 from ._linear import AnyWeight, memory_of
+from ._native import fast_experts
 from ._recognition import framework_of
 from ._weight import Weight
 
@@ -47,21 +49,11 @@ def experts(
             )
         first, up = gate_up
     (first, first_layout), (second, second_layout) = memory_of(first), memory_of(down)
-    call = ExpertsCall(
-        x,
-        indices,
-        weights,
-        first,
-        up,
-        gate_up_bias,
-        second,
-        down_bias,
-        first_layout,
-        second_layout,
-        activation,
-        batch_invariant,
-        arch,
-    )
-    framework = framework_of("x", x)
-    result: Array = framework.deliver(framework.experts(framework.accept_layer(call)), x)
-    return result
+    # This is a plain tuple in the order of ExpertsCall, because building one would slow every eager call.
+    fields = (x, indices, weights, first, up, gate_up_bias, second, down_bias, first_layout, second_layout,
+              activation, batch_invariant, arch)  # fmt: skip
+    result: Any = fast_experts(fields, False) if is_eager_with_torch() else None
+    if result is None:
+        framework = framework_of("x", x)
+        result = framework.deliver(framework.experts(framework.accept_layer(ExpertsCall(*fields))), x)
+    return result  # type: ignore[no-any-return]

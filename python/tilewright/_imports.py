@@ -16,6 +16,15 @@ def is_imported(module: str) -> bool:
 is_imported._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
+def is_eager_with_torch() -> bool:
+    """Whether the native fast path may be called: PyTorch is loaded, and Dynamo is not tracing."""
+    if not is_imported("torch"):
+        return False
+    import torch
+
+    return not torch.compiler.is_dynamo_compiling()
+
+
 def torch_if_imported() -> Any:
     if not is_imported("torch"):
         return None

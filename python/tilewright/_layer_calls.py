@@ -31,7 +31,7 @@ class LinearCall(NamedTuple):
 
 
 class ExpertsCall(NamedTuple):
-    """python/native/experts_call.cpp lists the same fields."""
+    """python/native/experts_call.hpp lists the same fields."""
 
     x: Any
     indices: Any

@@ -3,9 +3,9 @@
 from typing import Any, TypeAlias
 
 from ._call import Array, plain_number
-from ._imports import is_imported
+from ._imports import is_eager_with_torch
 from ._layer_calls import GATED, LayerActivation, LinearCall
-from ._native import fast_fused_linear
+from ._native import fast_fused_linear, fast_mlp
 from ._recognition import framework_of
 from ._weight import Weight
 
@@ -17,18 +17,18 @@ def memory_of(weight: Any) -> tuple[Any, Any]:
     return (weight._data, weight._layout) if isinstance(weight, Weight) else (weight, None)
 
 
-def _halves(weight: Any, activation: object) -> tuple[Any, Any]:
+def _opened(weight: Any, activation: object) -> tuple[Any, Any, Any]:
+    """A weight's array, its up projection and its layout. The array is None for a pair with a Weight in it."""
+    if isinstance(weight, Weight):
+        return weight._data, None, weight._layout
     if not isinstance(weight, (tuple, list)):
-        return weight, None
+        return weight, None, None
     if len(weight) != 2 or activation not in GATED:
         raise ValueError(
             'a weight may be a pair only of a gate and an up projection, for an activation such as "swiglu"'
         )
-    return weight[0], weight[1]
-
-
-def _are_apart(gate: Any, up: Any) -> bool:
-    return up is not None and (isinstance(gate, Weight) or isinstance(up, Weight))
+    gate, up = weight
+    return (None, up, None) if isinstance(gate, Weight) or isinstance(up, Weight) else (gate, up, None)
 
 
 def linear(
@@ -61,19 +61,13 @@ def linear(
         batch_invariant: a row of the result has the same bits whatever other rows come with it.
         arch: the simulated GPU, by default "sm90".
     """
-    first, up = _halves(weight, activation)
-    if _are_apart(first, up):
+    data, up, layout = _opened(weight, activation)
+    if data is None and up is not None:
         settings = {"norm": norm, "eps": eps, "batch_invariant": batch_invariant, "arch": arch}
-        return _with_two_weights(x, first, up, bias, activation, residual, settings)  # type: ignore[no-any-return]
-    data, layout = memory_of(first)
+        return _with_two_weights(x, weight, bias, activation, residual, settings)  # type: ignore[no-any-return]
     # This is a plain tuple in the order of LinearCall, because building one would slow every eager call.
     fields = (x, data, up, norm, bias, residual, layout, eps, activation, batch_invariant, arch)
-    result: Any = None
-    if is_imported("torch"):
-        import torch
-
-        if not torch.compiler.is_dynamo_compiling():
-            result = fast_fused_linear(fields)
+    result: Any = fast_fused_linear(fields, False) if is_eager_with_torch() else None
     if result is None:
         framework = framework_of("x", x)
         call = LinearCall(*fields)._replace(eps=plain_number("eps", eps))
@@ -82,9 +76,10 @@ def linear(
 
 
 def _with_two_weights(
-    x: Any, gate: Any, up: Any, bias: Any, activation: Any, residual: Any, settings: dict[str, Any]
+    x: Any, pair: Any, bias: Any, activation: Any, residual: Any, settings: dict[str, Any]
 ) -> Any:
     """A launch reads one Weight, so this takes two. Weight.from_dense can join them beforehand."""
+    gate, up = pair
     if tuple(gate.shape) != tuple(up.shape):
         raise ValueError(f"the gate has shape {tuple(gate.shape)}, but the up projection {tuple(up.shape)}")
     of_gate: Any = {"swiglu": "silu", "geglu": "gelu", "geglu_tanh": "gelu_tanh"}.get(activation)
@@ -116,13 +111,14 @@ def mlp(
         gate_up: (2 I, H) with the gate's rows first, or a pair of (I, H). Without a gate it is (I, H).
         down: (H, I).
     """
-    framework, (first, up) = framework_of("x", x), _halves(gate_up, activation)
-    if (
-        activation is not None
-        and not _are_apart(first, up)
-        and framework.trains(x, first, up, down, norm, residual)
-    ):
-        (data, layout), (down_data, down_layout) = memory_of(first), memory_of(down)
+    (data, up, layout), (down_data, down_layout) = _opened(gate_up, activation), memory_of(down)
+    if is_eager_with_torch():
+        # These are the arguments of the operator mlp_keeping.
+        fields = (x, data, up, down_data, residual, layout, down_layout, activation, batch_invariant, arch)
+        if (result := fast_mlp(fields, norm, eps, False)) is not None:
+            return result  # type: ignore[return-value]
+    framework = framework_of("x", x)
+    if activation is not None and data is not None and framework.trains(x, data, up, down, norm, residual):
         layers = (
             LinearCall(
                 x,

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ._call import Activation, Array, Call, Packed, Precision, Scales, Scaling, opened
-from ._imports import is_imported
+from ._imports import is_eager_with_torch
 from ._native import fast_matmul
 from ._recognition import framework_of
 
@@ -56,12 +56,7 @@ def matmul(
     # This is a plain tuple in the order of Call, because building a Call would slow every eager call.
     call = (a, b, c, bias, scale_a, scale_b, None, None, offsets, out_dtype, alpha, beta, activation, scaling,
             precision, batch_invariant, arch, None, None, None, False, out)  # fmt: skip
-    result: Any = None
-    if is_imported("torch"):
-        import torch
-
-        if not torch.compiler.is_dynamo_compiling():
-            result = fast_matmul(call)
+    result: Any = fast_matmul(call) if is_eager_with_torch() else None
     if result is None:
         result = general_matmul(Call(*call))
     return result  # type: ignore[no-any-return]

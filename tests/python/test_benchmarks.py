@@ -5,6 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
+from linear_reference import assert_near
+from torch.utils._pytree import tree_leaves
 
 BENCH = Path(__file__).parents[2] / "bench"
 
@@ -79,11 +82,21 @@ def test_the_peer_of_experts_does_the_same_work(load, family):
     assert layers.worst_error(got, wanted) < 0.02
 
 
-def test_host_time(load, capsys, monkeypatch):
+def test_host_time(load, capsys):
     host_time = load("host_time")
-    monkeypatch.setattr(host_time, "TURNS", 1)
     host_time.main()
-    assert len(capsys.readouterr().out.splitlines()) == 1 + len(host_time.PAIRS)
+    assert len(capsys.readouterr().out.splitlines()) == 2 + len(host_time.ROWS)
+
+
+def test_both_sides_of_host_time_do_the_same_work(load):
+    host_time = load("host_time")
+    torch.manual_seed(0)
+    names = host_time.names_for_rows("cpu")
+    for row in host_time.ROWS:
+        with torch.autocast("cpu", torch.bfloat16, enabled=row.casts):
+            theirs, ours = (tree_leaves(eval(statement, names)) for statement in (row.theirs, row.ours))
+        for got, wanted in zip(ours, theirs, strict=True):
+            assert_near(got, wanted, 0.15 if "int4" in row.name else 0.02)
 
 
 def test_the_window_is_one_period_after_the_clock_has_settled(load, monkeypatch):

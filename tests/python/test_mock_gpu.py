@@ -1,6 +1,7 @@
 """The paths for CUDA without a GPU: mock_gpu/ passes host memory off as a GPU's."""
 
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,8 @@ def test_devices_streams_and_workspace(tmp_path):
         "-p",
         "no:cacheprovider",
         "--noconftest",
+        "-o",
+        f"pythonpath={shlex.quote(str(MOCKS.parent))}",
         MOCKS / "cases.py",
     ]
     subprocess.run(command, env=os.environ | {"LD_PRELOAD": str(shim)}, check=True, timeout=600)

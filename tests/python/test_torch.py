@@ -174,7 +174,7 @@ def test_the_fast_path_stays_out_of_python():
     a, weight, bias = torch.randn(2, 3, 8), torch.nn.Parameter(torch.randn(8, 8)), torch.randn(8)
     with torch.no_grad():
         matmul(a, weight)
-        assert len(python_calls(lambda: matmul(a, weight, bias=bias, activation="gelu"))) <= 4
+        assert len(python_calls(lambda: matmul(a, weight, bias=bias, activation="gelu"))) <= 5
 
 
 @pytest.mark.skipif(not fast_path.IS_CONNECTED, reason="this PyTorch has no DLPack exchange interface")

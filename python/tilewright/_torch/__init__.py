@@ -7,8 +7,9 @@ tensors    describes tensors to the library, and holds the operator's kernel
 autocast   casts the operands in an autocast region, and caches the casts of weights
 observers  shows GEMMs to the FLOP counter, the profiler and selective checkpointing
 sharding   lists the ways in which DTensor may split a GEMM
-layer_dispatch  chooses the operator of linear, mlp or experts
-dispatch   chooses the route of a call
+eager      calls the fast path, and records its calls for autograd
+layer_dispatch  chooses the route of linear, mlp or experts
+dispatch   chooses the route of every other call
 gradients  computes the backward pass of both routes
 operators  registers the operators
 layer_gradients, layer_operators  do the same for linear, mlp and experts

@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._device import DeviceContext
 
 from .. import _native
 from .._call import Call
@@ -14,6 +13,7 @@ from .._imports import is_imported
 from .._layer_calls import AnyCall, ExpertsCall, LinearCall, inputs_of
 from .._types import type_name
 from . import layer_dispatch
+from .eager import try_fast_path
 from .tensors import Tensors, has_tangent, torch_dtype
 
 _TEXT_SETTINGS = ("activation", "scaling", "precision", "arch", "a_format", "b_format", "scale_format")
@@ -21,23 +21,8 @@ _TEXT_SETTINGS = ("activation", "scaling", "precision", "arch", "a_format", "b_f
 
 def gemm(call: Call) -> Any:
     """Runs a call that holds tensors, numbers, and a torch.dtype or None as `out_dtype`."""
-    result = None if torch.compiler.is_dynamo_compiling() else _try_fast_path(call)
+    result = try_fast_path(_native.fast_matmul, call)
     return _call_operator(call) if result is None else result
-
-
-def _try_fast_path(call: Call) -> Any:
-    if not _has_only_a_default_device():
-        return _native.fast_matmul(call)
-    with torch._C.DisableTorchFunction():
-        return _native.fast_matmul(call)
-
-
-def _has_only_a_default_device() -> bool:
-    """torch.set_default_device leaves a function mode on permanently, which does not affect a GEMM."""
-    if not torch._C._is_torch_function_mode_enabled():
-        return False
-    modes = torch.overrides._get_current_function_mode_stack()  # type: ignore[no-untyped-call]
-    return all(isinstance(mode, DeviceContext) for mode in modes)
 
 
 def _call_operator(call: Call) -> Any:
@@ -105,7 +90,10 @@ class PyTorch(Tensors):
         return layer_dispatch.linear(_checked("linear", call))
 
     def train_mlp(self, first: LinearCall, second: LinearCall) -> Any:
-        return layer_dispatch.train_mlp(_checked("mlp", first), _checked("mlp", second))
+        first, second = _checked("mlp", first), _checked("mlp", second)
+        tensors = (first.x, first.weight, first.up, second.weight, second.residual)
+        settings = (first.layout, second.layout, first.activation, first.batch_invariant, first.arch)
+        return layer_dispatch.train_mlp((*tensors, *settings), first.norm, first.eps)
 
     def experts(self, call: ExpertsCall) -> Any:
         return layer_dispatch.experts(_checked("experts", call))

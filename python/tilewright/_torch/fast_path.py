@@ -1,4 +1,4 @@
-"""Connects the fast path of python/native/fast_path.cpp, if PyTorch has DLPack's C exchange interface.
+"""Connects the fast path of python/native, if PyTorch has DLPack's C exchange interface.
 
 The fast path calls private PyTorch functions, because their public wrappers cost microseconds. An older
 PyTorch without the interface never reaches those names, and all of its calls go to the operator.
@@ -11,9 +11,15 @@ from typing import Any, NamedTuple
 import torch
 
 from .. import _native
+from . import gradients, layer_dispatch, layer_gradients
 from .autocast import cast_fields
-from .gradients import EagerGemm
+from .eager import recorder
 from .tensors import DTYPES
+
+
+class LayerHooks(NamedTuple):
+    prepare: Callable[..., torch.Tensor]  # applies autocast and a trained norm, and then makes the call
+    record: Callable[..., torch.Tensor]
 
 
 class Hooks(NamedTuple):
@@ -31,6 +37,9 @@ class Hooks(NamedTuple):
     fp32_precision: Callable[[], str]
     is_grad_enabled: Callable[[], bool]
     record: Callable[..., torch.Tensor]
+    linear: LayerHooks
+    mlp: LayerHooks
+    experts: LayerHooks
     mark_written: Callable[[tuple[torch.Tensor]], None]
     empty_on_host: Callable[..., torch.Tensor]  # takes a shape, strides and a dtype
     empty_on_gpu: Callable[..., torch.Tensor]  # allocates on the current device
@@ -56,8 +65,18 @@ def hooks() -> Hooks:
         autocast=cast_fields,
         fp32_precision=functools.partial(core._get_fp32_precision_getter, "cuda", "matmul"),
         is_grad_enabled=torch.is_grad_enabled,
-        # This skips the Python wrapper of Function.apply, which serves only functorch and doubles the cost.
-        record=super(torch.autograd.Function, EagerGemm).apply,
+        record=recorder("EagerGemm", gradients.save_for_backward, gradients.backward),
+        linear=LayerHooks(
+            layer_dispatch.linear,
+            recorder("EagerLinear", layer_gradients.save_linear, layer_gradients.linear),
+        ),
+        mlp=LayerHooks(
+            layer_dispatch.train_mlp, recorder("EagerMlp", layer_gradients.save_mlp, layer_gradients.mlp)
+        ),
+        experts=LayerHooks(
+            layer_dispatch.experts,
+            recorder("EagerExperts", layer_gradients.save_experts, layer_gradients.experts),
+        ),
         mark_written=core._increment_version,
         # The allocators of compiled graphs skip the dispatcher, which is two thirds of what new_empty costs.
         empty_on_host=core._dynamo.guards._empty_strided_cpu,

@@ -1,20 +1,27 @@
 """The backward pass of a GEMM. It consists of GEMMs, so it can itself be differentiated and compiled."""
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from .. import _native
 from .._call import INPUT_NAMES, INPUTS, Call, Packed
 from .._conversion import dequantize_with
 from .dispatch import PYTORCH, gemm
+from .eager import try_fast_path
 from .tensors import PACKED, WIDE, refuse_unknown_types
 
 _Multiply = Callable[[Tensor, Tensor, Tensor | None], Tensor]  # takes a, b and offsets
 
-ACTIVATION, SCALING = map(Call._fields.index, ("activation", "scaling"))
+_OFFSETS, _ACTIVATION, _SCALING = map(Call._fields.index, ("offsets", "activation", "scaling"))
+# Picks the settings of fast_gradients from the fields that follow the arrays.
+_SHARED = ("alpha", "precision", "batch_invariant", "arch", "b_transposed")
+_shared_settings = operator.itemgetter(*(Call._fields.index(name) - INPUTS for name in _SHARED))
+NO_GRADIENTS = (None,) * len(Call._fields)  # for the settings of any operator
 
 
 def _refuse_frozen(call: Call) -> None:
@@ -29,28 +36,28 @@ def _refuse_frozen(call: Call) -> None:
             )
 
 
-def save_for_backward(ctx: Any, fields: tuple[Any, ...], output: Tensor) -> None:
+def save_for_backward(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     """Saves what `backward` needs of the fields of a Call.
 
+    It saves the arrays and then the result, or for a GEMM with no activation, scales or groups only a and b.
     Both routes must save the same tensors, because a checkpoint may recompute a GEMM by the other route.
     """
-    a, b, c, bias = fields[:4]
-    activation = fields[ACTIVATION]
-    if fields[SCALING] is not None or b.dtype not in WIDE:
-        _refuse_frozen(Call(*fields))
+    a, b, c, bias = inputs[:4]
+    activation = inputs[_ACTIVATION]
+    is_scaled = inputs[_SCALING] is not None or b.dtype not in WIDE
+    if is_scaled:
+        _refuse_frozen(Call(*inputs))
+    c_shape, bias_shape = None if c is None else c.shape, None if bias is None else bias.shape
+    ctx.gemm = a.shape, b.shape, c_shape, bias_shape, b.stride(), inputs[INPUTS:]
     # An activation other than ReLU needs its input, which the backward pass computes again from everything.
-    recomputes = activation not in (None, "relu")
-    ctx.shapes = a.shape, b.shape, None if c is None else c.shape, None if bias is None else bias.shape
-    ctx.b_strides = b.stride()
-    ctx.settings = fields[INPUTS:]
-    ctx.save_for_backward(
-        output if activation == "relu" else None,
-        a if recomputes or b.requires_grad else None,
-        b if recomputes or a.requires_grad else None,
-        c if recomputes else None,
-        bias if recomputes else None,
-        *fields[4:INPUTS],
-    )
+    if activation is not None and activation != "relu":
+        ctx.save_for_backward(*inputs[:INPUTS], None)
+        return
+    kept_a, kept_b = a if b.requires_grad else None, b if a.requires_grad else None
+    if activation is None and not is_scaled and inputs[_OFFSETS] is None:
+        ctx.save_for_backward(kept_a, kept_b)
+    else:
+        ctx.save_for_backward(kept_a, kept_b, None, None, *inputs[4:INPUTS], output if activation else None)
 
 
 def _through_silu(grad: Tensor, x: Tensor) -> Tensor:
@@ -129,10 +136,22 @@ def _for_bias(grad: Tensor, shape: torch.Size) -> Tensor:
 
 
 def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    output, *inputs = ctx.saved_tensors
-    call = Call(*inputs, *ctx.settings)
-    a_shape, b_shape, c_shape, bias_shape = ctx.shapes
-    b_shape, b_strides = call.oriented(b_shape), call.oriented(ctx.b_strides)
+    saved = ctx.saved_tensors  # a checkpoint allows only one look at them
+    a_shape, _, c_shape, bias_shape, b_strides, settings = ctx.gemm
+    if len(saved) == 2 and c_shape is None and (bias_shape is None or len(bias_shape) == 1):
+        both = try_fast_path(_native.fast_gradients, (grad, *saved), a_shape, b_strides, _shared_settings(settings))
+        if both is not None:
+            wanted = ctx.needs_input_grad
+            for_bias = grad.sum_to_size(bias_shape) if bias_shape is not None and wanted[3] else None
+            return (*both, None, for_bias, *NO_GRADIENTS)[: len(wanted)]
+    return _general_backward(ctx, saved, grad)
+
+
+def _general_backward(ctx: Any, saved: tuple[Any, ...], grad: Tensor) -> tuple[Tensor | None, ...]:
+    *inputs, output = saved + (None,) * (INPUTS + 1 - len(saved))
+    a_shape, b_shape, c_shape, bias_shape, b_strides, settings = ctx.gemm
+    call = Call(*inputs, *settings)
+    b_shape, b_strides = call.oriented(b_shape), call.oriented(b_strides)
     is_transposed = call.b_transposed and len(b_shape) > 1
     if is_transposed:
         call = call._replace(b=None if call.b is None else _transposed(call.b), b_transposed=False)
@@ -183,18 +202,3 @@ def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         for_b = for_b.squeeze(-1) if len(b_shape) == 1 else for_b.sum_to_size(b_shape)
         grads[1] = _transposed(for_b) if is_transposed else for_b
     return tuple(grads)
-
-
-class EagerGemm(torch.autograd.Function):
-    """Adds a GEMM that the fast path has already launched to the autograd graph."""
-
-    @staticmethod
-    def forward(ctx: Any, _a: Tensor, _b: Tensor, _c: Tensor | None, _bias: Tensor | None, made: Any) -> Any:
-        """`made` holds the fields of a Call and its result. The tuple hides both from autograd."""
-        fields, output = made
-        save_for_backward(ctx, fields, output)
-        return output
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        return backward(ctx, *grads)

@@ -10,34 +10,39 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _native
 from .._call import Call
-from .._layer_calls import ExpertsCall, LinearCall
+from .._layer_calls import ExpertsCall
 from .dispatch import gemm
-from .gradients import as_rows
+from .eager import try_fast_path
+from .gradients import NO_GRADIENTS, as_rows
 
 Gradients = tuple[Tensor | None, ...]
+
+_EXPERTS_ARRAYS = ExpertsCall._fields.index("gate_up_layout")
+
+
+def _run(operator: str, *fields: Any) -> Any:
+    """Calls one of the backward pass's operators, by the fast path if that accepts it."""
+    result = try_fast_path(getattr(_native, "fast_" + operator), fields)
+    return getattr(torch.ops.tilewright, operator).default(*fields) if result is None else result
 
 
 class _Products:
     """The GEMMs of a layer's backward pass. With `offsets`, the rows are slots and each weight is a stack."""
 
-    def __init__(self, call: LinearCall | ExpertsCall, offsets: Tensor | None = None) -> None:
-        self.offsets, self.batch_invariant, self.arch = offsets, call.batch_invariant, call.arch
+    def __init__(self, batch_invariant: bool, arch: str | None, offsets: Tensor | None = None) -> None:
+        self.batch_invariant, self.arch, self.offsets = batch_invariant, arch, offsets
 
     def dense(self, weight: Tensor, layout: Any, dtype: torch.dtype) -> Any:
-        return (
-            weight
-            if layout is None
-            else torch.ops.tilewright.dequantize_weight.default(weight, layout, dtype, self.arch)
-        )
+        return weight if layout is None else _run("dequantize_weight", weight, layout, dtype, self.arch)
 
     def multiply(self, a: Tensor, b: Tensor, **options: Any) -> Any:
         return gemm(
             Call(a, b, offsets=self.offsets, batch_invariant=self.batch_invariant, arch=self.arch, **options)
         )
 
-    def for_input(self, grad: Tensor, weight: Tensor, up: Tensor | None, layout: Any) -> Any:
-        weight = self.dense(weight, layout, grad.dtype)
+    def for_input(self, grad: Tensor, weight: Tensor, up: Tensor | None) -> Any:
         # Given `out`, a grouped GEMM does not first fill it with zeros.
         out = None if self.offsets is None else grad.new_empty(grad.shape[0], weight.shape[-1])
         if up is None:
@@ -48,6 +53,17 @@ class _Products:
     def for_weight(self, grad: Tensor, rows: Tensor, is_pair: bool = False) -> Gradients:
         both = self.multiply(grad.transpose(0, 1), rows)
         return tuple(both.chunk(2, dim=-2)) if is_pair else (both, None)
+
+    def through_weight(self, grad: Tensor, x: Any, weight: Any, up: Any, x_shape: Sequence[int]) -> Gradients:
+        """The gradients of a layer's x, weight and up projection. It takes None for an operand not needed."""
+        if up is None:
+            settings = (1.0, None, self.batch_invariant, self.arch, True)
+            both = try_fast_path(_native.fast_gradients, (grad, x, weight), x_shape, None, settings)
+            if both is not None:
+                return *both, None
+        rows = as_rows(grad)
+        for_x = None if weight is None else self.for_input(rows, weight, up).reshape(x_shape)
+        return for_x, *((None, None) if x is None else self.for_weight(rows, as_rows(x), up is not None))
 
     def through_activation(
         self,
@@ -73,21 +89,16 @@ class _Products:
             self.batch_invariant,
             self.arch,
         )
-        return torch.ops.tilewright.activation_gradient.default(*arguments)
+        return _run("activation_gradient", *arguments)
 
 
-def _trains(*tensors: Tensor | None) -> bool:
-    return any(tensor is not None and tensor.requires_grad for tensor in tensors)
+def _trains(weight: Tensor, up: Tensor | None) -> bool:
+    return weight.requires_grad or (up is not None and up.requires_grad)
 
 
-def _only_the_first_has_a_gradient(ctx: Any, outputs: tuple[Tensor, ...]) -> None:
-    ctx.mark_non_differentiable(*outputs[1:])
-    ctx.set_materialize_grads(False)
-
-
-def _wanted(ctx: Any, count: int) -> list[Any]:
+def _wanted(ctx: Any, count: int) -> Any:
     """The dispatcher leaves out trailing arguments that have their defaults."""
-    return [*ctx.needs_input_grad, *[False] * count][:count]
+    return (ctx.needs_input_grad + (False,) * count)[:count]
 
 
 def _take_saved(ctx: Any) -> Any:
@@ -98,80 +109,60 @@ def _take_saved(ctx: Any) -> Any:
 
 
 def save_linear(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-    call, preactivation = LinearCall(*inputs), None
-    if isinstance(output, tuple):
-        _only_the_first_has_a_gradient(ctx, output)
-        preactivation = output[1]
-    ctx.call, ctx.x_shape = (
-        LinearCall(None, None, None, None, None, None, *inputs[len(call.names) :]),
-        call.x.shape,
-    )
-    ctx.is_fused = call.norm is not None or (call.activation is not None and preactivation is None)
-    ctx.save_for_backward(
-        call.x if _trains(call.weight, call.up) else None, call.weight, call.up, preactivation
-    )
-
-
-def _through_layer(
-    ctx: Any, saved: Sequence[Any], grad: Tensor, wants_x: bool, wants_weight: bool
-) -> Gradients:
-    """From the gradient of a layer's products to those of x, of its weight and of its up projection."""
-    x, weight, up = saved[:3]
-    products = _Products(ctx.call)
-    for_x = products.for_input(grad, weight, up, ctx.call.layout).reshape(ctx.x_shape) if wants_x else None
-    return for_x, *(products.for_weight(grad, as_rows(x), up is not None) if wants_weight else (None, None))
+    x, weight, up, norm, _bias, _residual, layout, _eps, activation, batch_invariant, arch = inputs
+    preactivation = output[1] if isinstance(output, tuple) else None
+    is_fused = norm is not None or (activation is not None and preactivation is None)
+    ctx.layer = x.shape, layout, activation, is_fused, (batch_invariant, arch)
+    ctx.save_for_backward(x if _trains(weight, up) else None, weight, up, preactivation)
 
 
 def linear(ctx: Any, grad: Tensor, *_unused: Any) -> Gradients:
-    if ctx.is_fused:
+    x_shape, layout, activation, is_fused, settings = ctx.layer
+    if is_fused:
         raise NotImplementedError(
             "this call kept nothing for a backward pass; call tilewright.linear with gradients enabled"
         )
-    saved = ctx.saved_tensors
-    wanted, rows = LinearCall(*_wanted(ctx, 6)), as_rows(grad)
-    if (preactivation := saved[3]) is not None:
-        rows = _Products(ctx.call).through_activation(
-            rows, None, as_rows(preactivation), ctx.call.activation
-        )[0]
-    grads = _through_layer(ctx, saved, rows, wanted.x, wanted.weight or wanted.up)
-    others = (None, rows.sum(0) if wanted.bias else None, grad if wanted.residual else None)
-    return (*grads, *others, *[None] * 5)[: len(ctx.needs_input_grad)]
+    x, weight, up, preactivation = ctx.saved_tensors
+    wants_x, _, _, _, wants_bias, wants_residual = _wanted(ctx, 6)
+    products, through = _Products(*settings), grad
+    if preactivation is not None:
+        through = products.through_activation(as_rows(grad), None, as_rows(preactivation), activation)[0]
+    weight = products.dense(weight, layout, grad.dtype) if wants_x else None
+    grads = products.through_weight(through, x, weight, up, x_shape)
+    others = None, as_rows(through).sum(0) if wants_bias else None, grad if wants_residual else None
+    return (grads + others + NO_GRADIENTS)[: len(ctx.needs_input_grad)]
 
 
 def save_mlp(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-    x, gate_up, up, down, _residual, layout, ctx.down_layout, activation, batch_invariant, arch = inputs
-    _only_the_first_has_a_gradient(ctx, output)
-    ctx.call = LinearCall(
-        None, None, layout=layout, activation=activation, batch_invariant=batch_invariant, arch=arch
-    )
-    ctx.x_shape = x.shape
+    x, gate_up, up, down, _residual, layout, down_layout, activation, batch_invariant, arch = inputs
+    ctx.layer = x.shape, layout, down_layout, activation, (batch_invariant, arch)
     ctx.save_for_backward(x if _trains(gate_up, up) else None, gate_up, up, output[1], down)
 
 
 def mlp(ctx: Any, grad: Tensor, *_unused: Any) -> Gradients:
     """The activation's output is not kept. The epilogue that takes its derivative writes it again."""
-    *saved, preactivation, down = _take_saved(ctx)
-    wants_x, wants_gate, wants_up, wants_down, wants_residual = _wanted(ctx, 5)
-    products, rows = _Products(ctx.call), as_rows(grad)
+    x_shape, layout, down_layout, activation, settings = ctx.layer
+    x, gate_up, up, preactivation, down = _take_saved(ctx)
+    wants_x, _, _, wants_down, wants_residual = _wanted(ctx, 5)
+    products, rows = _Products(*settings), as_rows(grad)
     through, hidden, _ = products.through_activation(
         rows,
-        products.dense(down, ctx.down_layout, grad.dtype),
+        products.dense(down, down_layout, grad.dtype),
         as_rows(preactivation),
-        ctx.call.activation,
+        activation,
         keeps=wants_down,
     )
     del preactivation
-    for_down = products.for_weight(rows, hidden)[0] if wants_down else None
+    for_down = products.through_weight(rows, hidden, None, None, ())[1] if wants_down else None
     del hidden
-    grads = _through_layer(ctx, saved, through, wants_x, wants_gate or wants_up)
-    return (*grads, for_down, grad if wants_residual else None, *[None] * 5)[: len(ctx.needs_input_grad)]
+    gate_up = products.dense(gate_up, layout, grad.dtype) if wants_x else None
+    grads = products.through_weight(through, x, gate_up, up, x_shape)
+    return (*grads, for_down, grad if wants_residual else None, *NO_GRADIENTS)[: len(ctx.needs_input_grad)]
 
 
 def save_experts(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
-    call = ExpertsCall(*inputs)
-    _only_the_first_has_a_gradient(ctx, output)
-    ctx.settings = inputs[len(call.names) :]
-    ctx.save_for_backward(*inputs[: len(call.names)], *output[1:])
+    ctx.settings = inputs[_EXPERTS_ARRAYS:]
+    ctx.save_for_backward(*inputs[:_EXPERTS_ARRAYS], *output[1:])
 
 
 def experts(ctx: Any, grad: Tensor, *_unused: Any) -> Gradients:
@@ -180,13 +171,13 @@ def experts(ctx: Any, grad: Tensor, *_unused: Any) -> Gradients:
     A routing weight's gradient is instead the dot product of the activation's output and its gradient.
     """
     *inputs, preactivation, offsets, pairs, slots = _take_saved(ctx)
-    call, wanted = ExpertsCall(*inputs, *ctx.settings), ExpertsCall(*_wanted(ctx, 8))
+    call, wanted = ExpertsCall(*inputs, *ctx.settings), ExpertsCall(*_wanted(ctx, _EXPERTS_ARRAYS))
     if pairs.numel() == 0:
         zeros = [
             torch.zeros_like(each) if wants else None for each, wants in zip(inputs, wanted, strict=False)
         ]
-        return (*zeros, *[None] * 5)[: len(ctx.needs_input_grad)]
-    products, grad, grads = _Products(call, offsets), as_rows(grad), {}
+        return (*zeros, *NO_GRADIENTS)[: len(ctx.needs_input_grad)]
+    products, grad, grads = _Products(call.batch_invariant, call.arch, offsets), as_rows(grad), {}
     tokens, factors = pairs // slots.shape[1], call.weights.reshape(-1, 1).index_select(0, pairs).float()
 
     gathered = grad.index_select(0, tokens)
@@ -216,7 +207,7 @@ def experts(ctx: Any, grad: Tensor, *_unused: Any) -> Gradients:
     if wanted.gate_up_bias:
         grads["gate_up_bias"] = products.for_weight(grad.new_ones(len(pairs), 1), through)[0].squeeze(1)  # type: ignore[union-attr]
     if wanted.x:
-        of_slots = products.for_input(through, call.gate_up, call.up, call.gate_up_layout)
+        of_slots = products.for_input(through, products.dense(call.gate_up, call.gate_up_layout, grad.dtype), call.up)
         del through
-        grads["x"] = torch.ops.tilewright.sum_slots.default(of_slots, slots, call.arch).reshape(call.x.shape)
+        grads["x"] = _run("sum_slots", of_slots, slots, call.arch).reshape(call.x.shape)
     return tuple(grads.get(name) for name in ExpertsCall._fields)[: len(ctx.needs_input_grad)]

@@ -173,7 +173,16 @@ def _register(
 ) -> None:
     define(schema, kernel, fake)
     name = schema.partition("(")[0]
-    torch.library.register_autograd(f"tilewright::{name}", backward, setup_context=save, lib=LIBRARY)
+
+    def set_up(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        if isinstance(output, tuple):  # only the first has a gradient
+            ctx.mark_non_differentiable(*output[1:])
+            ctx.set_materialize_grads(False)
+        save(ctx, inputs, output)
+
+    torch.library.register_autograd(
+        f"tilewright::{name}", backward, setup_context=save and set_up, lib=LIBRARY
+    )
     if flops is not None:
         flop_counter.register_flop_formula(getattr(torch.ops.tilewright, name), get_raw=True)(flops)
 

@@ -51,10 +51,6 @@ def _convert_into(outputs: list[Tensor], inputs: list[Tensor], *fields: Any) -> 
     TENSORS.convert_into(Conversion(*fields), inputs, outputs)
 
 
-def _save_for_backward(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    gradients.save_for_backward(ctx, inputs, output)
-
-
 def _fake_matmul(*fields: Any) -> Tensor:
     """Computes the shape and type that python/native/gemm_call.cpp gives, for sizes that may be symbolic."""
     call = Call(*fields)
@@ -101,7 +97,7 @@ define(
     _fake_in_place,
 )
 torch.library.register_autograd(
-    "tilewright::matmul", gradients.backward, setup_context=_save_for_backward, lib=LIBRARY
+    "tilewright::matmul", gradients.backward, setup_context=gradients.save_for_backward, lib=LIBRARY
 )
 for _key in ("AutocastCPU", "AutocastCUDA"):
     LIBRARY.impl("matmul", _under_autocast, _key)  # type: ignore[no-untyped-call]

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tilewright
 import torch
+from steps import KINDS, Step, assert_same_bits
 from tilewright import _native
 from tilewright._torch import fast_path
 
@@ -172,3 +173,49 @@ def test_a_layer_on_a_gpu_needs_no_arch_and_follows_the_tf32_setting(gpu_tensors
         assert torch.equal(layer(x), wanted)
         assert torch.equal(gpu_tensors[0], wanted)
         assert last_call()[:2] == ("cuda:1", 1001)
+
+
+def launches_of(work):
+    """The result, and the functions that were launched on a GPU, each with its device and stream."""
+    log = (ctypes.c_char * 4096).in_dll(SHIM, "launches")
+    log.value = b""
+    result = work()
+    return result, [line for line in log.value.decode().splitlines() if " cuda:" in line]
+
+
+LAUNCHES = {
+    "matmul": "gemm gemm gemm",
+    "linear": "linear gemm gemm",
+    "fused linear": "linear activation_gradient gemm gemm",
+    "linear of a pair": "linear activation_gradient gemm gemm gemm",
+    "int4 linear": "linear activation_gradient weight_dequantize gemm",
+    "mlp": "linear linear activation_gradient gemm gemm gemm",
+    "int4 mlp": "linear linear weight_dequantize activation_gradient weight_dequantize gemm",
+    "experts": "experts activation_gradient gemm gemm gemm gemm gemm gemm sum_slots",
+    "int4 experts": "experts weight_dequantize activation_gradient gemm gemm gemm weight_dequantize gemm sum_slots",
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_launch_of_a_training_step_joins_the_current_stream(kind, request):
+    step = Step(kind)
+    wanted = step()
+    request.getfixturevalue("gpu_tensors")
+    results, launches = launches_of(step)
+    assert launches == [f"tilewright_{name} cuda:1 1001" for name in LAUNCHES[kind].split()]
+    assert_same_bits(results, wanted)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_training_step_allocates_nothing_on_a_device_that_is_not_the_tensors(kind, gpu_tensors):
+    step = Step(kind)
+    with Device(0):
+        assert launches_of(step)[1] == []  # the operators see host tensors
+    assert gpu_tensors == []
+
+
+def test_pytorch_gives_a_layer_its_workspace(gpu_tensors):
+    x, gain = torch.ones(2, 64).half(), torch.ones(64).half()
+    y = tilewright.linear(x, tilewright.Weight.from_dense(x, "f16"), norm=gain)  # normalizes x into the workspace
+    assert y is gpu_tensors[0]
+    assert last_call() == ("cuda:1", 1001, gpu_tensors[1].data_ptr())
