@@ -1,5 +1,7 @@
 #include "experts_call.hpp"
 
+#include "workspace_cache.hpp"
+
 namespace tilewright::python {
 namespace {
 
@@ -46,12 +48,27 @@ ExpertsCall::ExpertsCall(const ExpertsInputs& inputs, Fields call, int index_bit
 
 void ExpertsCall::set_outputs(const Outputs& outputs) {
   problem_.y = {outputs[0].data, problem_.hidden, 1, 0, problem_.x.type};
-  if (problem_.tokens * problem_.top == 0)
-    return;  // the others have null data, and no backward pass reads them
+  // Without pairs the others have null data, and no backward pass reads them.
+  if (problem_.tokens * problem_.top == 0) return;
   problem_.preactivation = {outputs[1].data, first_.n, 1, 0, problem_.x.type};
   std::size_t i = 2;
   for (std::int32_t** array : {&problem_.offsets, &problem_.pairs, &problem_.slots})
     *array = reinterpret_cast<std::int32_t*>(outputs[i++].data);
+}
+
+std::size_t ExpertsCall::cached_workspace_bytes() const {
+  std::pair<tilewright_experts_problem, std::array<tilewright_weight, 2>> key(problem_,
+                                                                              {first_.key(), second_.key()});
+  tilewright_experts_problem& p = key.first;
+  forget_addresses({&p.x, &p.weights, &p.y, &p.preactivation});
+  for (tilewright_expert_weights* weights : {&p.gate_up, &p.down}) {
+    weights->weight = nullptr;
+    forget_addresses({&weights->plain, &weights->plain_up, &weights->bias});
+  }
+  p.indices = alignment_of(p.indices);
+  for (std::int32_t** array : {&p.offsets, &p.pairs, &p.slots})
+    *array = static_cast<std::int32_t*>(alignment_of(*array));
+  return cached_workspace_size(key, options_, [&] { return workspace_bytes(); });
 }
 
 GradientCall::GradientCall(const Arrays& arrays, nb::handle activation, nb::handle batch_invariant,

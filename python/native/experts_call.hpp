@@ -43,6 +43,8 @@ class ExpertsCall : public LayerCall<ExpertsProblem, tilewright_experts, tilewri
   const ExpertsProblem& problem() const { return problem_; }
   std::int64_t preactivation_columns() const { return first_.n; }
   void set_outputs(const Outputs& outputs);
+  // workspace_bytes, from a cache of earlier problems.
+  std::size_t cached_workspace_bytes() const;
 
  private:
   LayerWeight first_, second_;

@@ -165,7 +165,8 @@ nb::object fast_gradients(const nb::tuple& tensors, const nb::tuple& a_shape, nb
   static constexpr const char* names[] = {"the gradient", "a", "b"};
   const Fields given(tensors, std::size(names));
   std::array<Array, std::size(names)> arrays;
-  if (!view_unrecorded(names, given, arrays) || (!b_strides.is_none() && nb::len(b_strides) != 2)) return nb::none();
+  if (!view_unrecorded(names, given, arrays) || (!b_strides.is_none() && nb::len(b_strides) != 2))
+    return nb::none();
   const Array &grad = arrays[0], &a = arrays[1], &b = arrays[2];
   const auto fits = [&](const Array& array) { return !array || array.type == grad.type; };
   if (!is_wide(grad.type) || grad.shape.rank == 0 || !fits(a) || !fits(b)) return nb::none();

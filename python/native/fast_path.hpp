@@ -17,9 +17,9 @@ nb::object fast_matmul(const nb::tuple& fields);
 nb::object fast_linear(const nb::tuple& fields);
 
 // The backward pass of alpha a b, where b is one matrix. `tensors` are the result's gradient, a and b, and
-// `settings` are the fields alpha, precision, batch_invariant, arch and b_transposed. Returns the gradients of a
-// and of b; each is None if the other operand is. That of b has the order of `b_strides`, or is row-major if they
-// are None. Declines if the gradients have to be recorded themselves.
+// `settings` are the fields alpha, precision, batch_invariant, arch and b_transposed. Returns the gradients
+// of a and of b; each is None if the other operand is. That of b has the order of `b_strides`, or is
+// row-major if they are None. Declines if the gradients have to be recorded themselves.
 nb::object fast_gradients(const nb::tuple& tensors, const nb::tuple& a_shape, nb::handle b_strides,
                           const nb::tuple& settings);
 

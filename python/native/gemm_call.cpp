@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "diagnosis.hpp"
+#include "workspace_cache.hpp"
 
 namespace tilewright::python {
 namespace {
@@ -260,32 +261,12 @@ std::size_t GemmCall::workspace_bytes() {
 
 std::size_t GemmCall::cached_workspace_bytes() {
   if (!batch_.takes_one_call()) return workspace_bytes();
-  struct Entry {
-    tilewright_gemm_problem problem;
-    std::string device;
-    std::size_t bytes;
-  };
-  static Entry entries[251];
-
-  // The size depends on pointers only through their alignment, and whether they are null.
   tilewright_gemm_problem key;
   std::memcpy(&key, &problem_, sizeof key);
-  for (tilewright_matrix* matrix : {&key.a, &key.b, &key.c, &key.d, &key.bias, &key.scale_a.matrix,
-                                    &key.scale_b.matrix, &key.tensor_scale_a, &key.tensor_scale_b}) {
-    if (matrix->data != nullptr)
-      matrix->data = reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(matrix->data) % 256 + 256);
-  }
+  forget_addresses({&key.a, &key.b, &key.c, &key.d, &key.bias, &key.scale_a.matrix, &key.scale_b.matrix,
+                    &key.tensor_scale_a, &key.tensor_scale_b});
   key.offsets = nullptr;
-  Entry& entry = entries[static_cast<std::uint64_t>(key.m + 37 * key.n + 101 * key.k + key.a.row_stride +
-                                                    7 * key.b.row_stride) %
-                         std::size(entries)];
-  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): padding that differs only costs a query.
-  if (entry.device != options_->device || std::memcmp(&entry.problem, &key, sizeof key) != 0) {
-    entry.bytes = workspace_bytes();
-    entry.device = options_->device;
-    std::memcpy(&entry.problem, &key, sizeof key);
-  }
-  return entry.bytes;
+  return cached_workspace_size(key, options_, [&] { return workspace_bytes(); });
 }
 
 void GemmCall::run(void* workspace, std::size_t bytes, void* stream) {

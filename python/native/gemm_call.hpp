@@ -39,7 +39,7 @@ class GemmCall {
   void set_output(const Array& given);
 
   std::size_t workspace_bytes();
-  // The same, from a cache of earlier problems. The GIL protects the cache.
+  // The same, from a cache of earlier problems.
   std::size_t cached_workspace_bytes();
   // Releases the GIL. A null workspace asks for a plan that needs none.
   void run(void* workspace, std::size_t bytes, void* stream);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weight.hpp"
+#include "workspace_cache.hpp"
 
 namespace tilewright::python {
 
@@ -63,6 +64,12 @@ LayerWeight::LayerWeight(const Array& weight, const Array& up, nb::handle layout
   require_type_of(weight, x), require_type_of(up, x);
   plain = matrices_of(weight), plain_up = matrices_of(up);
   experts = rank == 3 ? weight.shape[0] : 0, n = (up ? 2 : 1) * weight.shape[-2], k = weight.shape[-1];
+}
+
+tilewright_weight LayerWeight::key() const {
+  tilewright_weight key = packed;
+  key.data = alignment_of(key.data);
+  return key;
 }
 
 }  // namespace tilewright::python

@@ -26,6 +26,8 @@ struct LayerWeight {
   LayerWeight(const Array& weight, const Array& up, nb::handle layout, const Array& x, int rank);
 
   const tilewright_weight* prepared() const { return packed.format != 0 ? &packed : nullptr; }
+  // `packed` as a part of a key of the workspace cache.
+  tilewright_weight key() const;
 
   Weight packed;
   tilewright_matrix plain{}, plain_up{};
@@ -54,8 +56,6 @@ class LayerCall {
 
  protected:
   Problem problem_{};
-
- private:
   Options options_;
 };
 

@@ -9,9 +9,8 @@ namespace tilewright::python {
 namespace {
 
 template <class Call>
-void launch(Call& call, int device) {
+void launch(Call& call, std::size_t bytes, int device) {
   Array scratch;
-  const std::size_t bytes = call.workspace_bytes();
   const nb::object workspace = allocate_workspace(bytes, device, scratch);
   call.run(scratch.data, bytes, current_stream(device));
 }
@@ -20,7 +19,8 @@ void launch(Call& call, int device) {
 struct Needs {
   // `norm` is the gain of a layer that has one.
   Needs(bool trains, bool is_prepared, const Array& norm = {})
-      : recording(trains), preparation(!is_prepared && ((trains && norm) || is_set(torch->is_autocasting()))) {}
+      : recording(trains),
+        preparation(!is_prepared && ((trains && norm) || is_set(torch->is_autocasting()))) {}
 
   // Under a transform of torch.func, only the operator can do either.
   bool the_operator() const { return (recording || preparation) && is_set(torch->is_transforming()); }
@@ -51,7 +51,7 @@ struct Linear {
       preactivation = allocate(shape, x.type, x.device, kept);
     }
     call.set_outputs(y, kept);
-    launch(call, x.device);
+    launch(call, call.cached_workspace_bytes(), x.device);
   }
 };
 
@@ -71,8 +71,9 @@ nb::object linear(const nb::tuple& fields, bool is_prepared) {
   }
   const Linear layer(inputs, LinearSettings::of(call), needs.recording && !call[activation].is_none());
   if (!needs.recording) return layer.result;
-  return torch->linear.record(call[x], call[weight], call[up], call[norm], call[bias], call[residual],
-                              nb::make_tuple(fields, nb::make_tuple(layer.result, layer.preactivation), layer.result));
+  return torch->linear.record(
+      call[x], call[weight], call[up], call[norm], call[bias], call[residual],
+      nb::make_tuple(fields, nb::make_tuple(layer.result, layer.preactivation), layer.result));
 }
 
 nb::object mlp(const nb::tuple& fields, nb::handle norm, nb::handle eps, bool is_prepared) {
@@ -112,8 +113,9 @@ nb::object mlp(const nb::tuple& fields, nb::handle norm, nb::handle eps, bool is
   second[linear_field::x] = hidden.y;
   const Linear last(second, {call[down_layout], eps, nb::none(), call[batch_invariant], call[arch]}, false);
   if (!needs.recording) return last.result;
-  return torch->mlp.record(call[x], call[gate_up], call[up], call[down], call[residual],
-                           nb::make_tuple(fields, nb::make_tuple(last.result, hidden.preactivation), last.result));
+  return torch->mlp.record(
+      call[x], call[gate_up], call[up], call[down], call[residual],
+      nb::make_tuple(fields, nb::make_tuple(last.result, hidden.preactivation), last.result));
 }
 
 nb::object experts(const nb::tuple& fields, bool is_prepared) {
@@ -150,10 +152,11 @@ nb::object experts(const nb::tuple& fields, bool is_prepared) {
                          output(4, axes_of(p.tokens, p.top), TILEWRIGHT_INT32));
   }
   layer.set_outputs(outputs);
-  launch(layer, tokens.device);
+  launch(layer, layer.cached_workspace_bytes(), tokens.device);
   if (!needs.recording) return result;
   return torch->experts.record(call[x], call[indices], call[weights], call[gate_up], call[up],
-                               call[gate_up_bias], call[down], call[down_bias], nb::make_tuple(fields, all, result));
+                               call[gate_up_bias], call[down], call[down_bias],
+                               nb::make_tuple(fields, all, result));
 }
 
 nb::object activation_gradient(const nb::tuple& fields) {
@@ -184,7 +187,7 @@ nb::object activation_gradient(const nb::tuple& fields) {
       output(1, read_flag("keeps_output", call[keeps_output]) != 0 ? columns : 0, arrays[a].type),
       output(2, arrays[factors] ? (columns + 127) / 128 : 0, TILEWRIGHT_F32));
   GradientCall gradient(arrays, call[activation], call[batch_invariant], call[arch]);
-  launch(gradient, arrays[a].device);
+  launch(gradient, gradient.workspace_bytes(), arrays[a].device);
   return results;
 }
 
@@ -219,7 +222,8 @@ nb::object dense_weight(const nb::tuple& fields) {
 
 template <class... Arguments>
 auto declining_refusals(nb::object (*function)(Arguments...)) {
-  return [function](Arguments... arguments) { return unless_refused([&] { return function(arguments...); }); };
+  return
+      [function](Arguments... arguments) { return unless_refused([&] { return function(arguments...); }); };
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "linear_call.hpp"
 
+#include "workspace_cache.hpp"
+
 namespace tilewright::python {
 
 LinearCall::LinearCall(const LinearInputs& inputs, const LinearSettings& settings)
@@ -31,6 +33,14 @@ LinearCall::LinearCall(const LinearInputs& inputs, const LinearSettings& setting
 void LinearCall::set_outputs(const Array& y, const Array& preactivation) {
   problem_.y = {y.data, shape_[-1], 1, 0, y.type};
   problem_.preactivation = {preactivation.data, problem_.n, 1, 0, preactivation.type};
+}
+
+std::size_t LinearCall::cached_workspace_bytes() const {
+  std::pair<tilewright_linear_problem, tilewright_weight> key(problem_, weight_.key());
+  tilewright_linear_problem& p = key.first;
+  p.weight = nullptr;
+  forget_addresses({&p.x, &p.plain, &p.plain_up, &p.norm, &p.bias, &p.residual, &p.y, &p.preactivation});
+  return cached_workspace_size(key, options_, [&] { return workspace_bytes(); });
 }
 
 void bind_linear(nb::module_& module) {

@@ -45,6 +45,8 @@ class LinearCall : public LayerCall<LinearProblem, tilewright_linear, tilewright
   const Axes& shape() const { return shape_; }  // of the result, which has the type of x
   std::int64_t preactivation_columns() const { return problem_.n; }
   void set_outputs(const Array& y, const Array& preactivation);  // both contiguous
+  // workspace_bytes, from a cache of earlier problems.
+  std::size_t cached_workspace_bytes() const;
 
  private:
   LayerWeight weight_;

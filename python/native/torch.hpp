@@ -101,7 +101,8 @@ inline bool view_arguments(std::span<const char* const> names, Fields call, std:
 // The same for contiguous indices of 32 or 64 bits, which it describes as int32. Returns their bits, or 0.
 int view_indices(const char* name, nb::handle object, Array& array);
 
-// The same for a call in a backward pass. False too if the call has to be seen or recorded, or if its device is not current.
+// The same for a call in a backward pass. False too if the call has to be seen or recorded, or if its device
+// is not current.
 bool view_unrecorded(std::span<const char* const> names, Fields call, std::span<Array> arrays);
 
 // The type that a torch.dtype stands for, or 0.

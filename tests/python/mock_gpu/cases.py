@@ -192,7 +192,9 @@ LAUNCHES = {
     "mlp": "linear linear activation_gradient gemm gemm gemm",
     "int4 mlp": "linear linear weight_dequantize activation_gradient weight_dequantize gemm",
     "experts": "experts activation_gradient gemm gemm gemm gemm gemm gemm sum_slots",
-    "int4 experts": "experts weight_dequantize activation_gradient gemm gemm gemm weight_dequantize gemm sum_slots",
+    "int4 experts": (
+        "experts weight_dequantize activation_gradient gemm gemm gemm weight_dequantize gemm sum_slots"
+    ),
 }
 
 
@@ -216,6 +218,19 @@ def test_a_training_step_allocates_nothing_on_a_device_that_is_not_the_tensors(k
 
 def test_pytorch_gives_a_layer_its_workspace(gpu_tensors):
     x, gain = torch.ones(2, 64).half(), torch.ones(64).half()
-    y = tilewright.linear(x, tilewright.Weight.from_dense(x, "f16"), norm=gain)  # normalizes x into the workspace
+    weight = tilewright.Weight.from_dense(x, "f16")
+    for _ in range(16):  # the cache then holds a size of zero for each alignment of the result
+        tilewright.linear(x, weight)
+    gpu_tensors.clear()
+    y = tilewright.linear(x, weight, norm=gain)  # which normalizes x into the workspace
     assert y is gpu_tensors[0]
     assert last_call() == ("cuda:1", 1001, gpu_tensors[1].data_ptr())
+
+
+@pytest.mark.parametrize("kind", ["int4 linear", "int4 experts"])
+def test_the_size_of_a_layers_workspace_is_remembered(kind, gpu_tensors):
+    step, queries = Step(kind, trains=False), ctypes.c_int.in_dll(SHIM, "size_queries")
+    before = queries.value
+    for _ in range(12):
+        step()
+    assert queries.value - before <= 4  # a new host tensor has one of four alignments

@@ -26,22 +26,24 @@ static tilewright_options simulated(const tilewright_options* options) {
 
 static tilewright_options launching(const char* function, const tilewright_options* options) {
   const size_t used = strlen(launches);
-  snprintf(launches + used, sizeof launches - used, "%s %s %zu\n", function, options->device, (size_t)options->stream);
+  snprintf(launches + used, sizeof launches - used, "%s %s %zu\n", function, options->device,
+           (size_t)options->stream);
   return simulated(options);
 }
 
-#define LAUNCH(function, Problem) \
+#define LAUNCH(function, Problem)                                                         \
   tilewright_status function(const Problem* problem, const tilewright_options* options) { \
-    const tilewright_options changed = launching(#function, options); \
-    return ((__typeof__(&function))real(#function))(problem, &changed); \
+    const tilewright_options changed = launching(#function, options);                     \
+    return ((__typeof__(&function))real(#function))(problem, &changed);                   \
   }
 
-#define LAUNCH_AND_QUERY(function, Problem) \
-  LAUNCH(function, Problem) \
-  tilewright_status function##_workspace_size(const Problem* problem, const tilewright_options* options, size_t* bytes) { \
-    const tilewright_options changed = simulated(options); \
-    ++size_queries; \
-    return ((__typeof__(&function##_workspace_size))real(__func__))(problem, &changed, bytes); \
+#define LAUNCH_AND_QUERY(function, Problem)                                                              \
+  LAUNCH(function, Problem)                                                                              \
+  tilewright_status function##_workspace_size(const Problem* problem, const tilewright_options* options, \
+                                              size_t* bytes) {                                           \
+    const tilewright_options changed = simulated(options);                                               \
+    ++size_queries;                                                                                      \
+    return ((__typeof__(&function##_workspace_size))real(__func__))(problem, &changed, bytes);           \
   }
 
 LAUNCH_AND_QUERY(tilewright_gemm, tilewright_gemm_problem)
@@ -51,7 +53,9 @@ LAUNCH_AND_QUERY(tilewright_activation_gradient, tilewright_activation_gradient_
 LAUNCH(tilewright_sum_slots, tilewright_slot_sum_problem)
 LAUNCH(tilewright_quantize, tilewright_quantize_problem)
 
-tilewright_status tilewright_weight_dequantize(const tilewright_weight* weight, const tilewright_matrix* dense, const tilewright_options* options) {
+tilewright_status tilewright_weight_dequantize(const tilewright_weight* weight,
+                                               const tilewright_matrix* dense,
+                                               const tilewright_options* options) {
   const tilewright_options changed = launching(__func__, options);
   return ((__typeof__(&tilewright_weight_dequantize))real(__func__))(weight, dense, &changed);
 }
