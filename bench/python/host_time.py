@@ -17,7 +17,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-ROW_SECONDS = 0.3
+ROW_SECONDS = 0.25
 CHAINED_PAIRS = 8  # in one step, which then shares the cost of starting a backward pass among them
 
 
@@ -47,7 +47,9 @@ ROWS = [
     Row("recorded layer", "trained(a)", "our_trained(a)"),
     Row("recorded linear", "F.linear(a, leaf)", "linear(a, leaf)"),
     Row("recorded layer, autocast", "f32_trained(a)", "our_f32_trained(a)", casts=True),
-    Row("layer step", "grad(trained(a), layer_leaves, out)", "grad(our_trained(a), our_layer_leaves, out)", 20),
+    Row(
+        "layer step", "grad(trained(a), layer_leaves, out)", "grad(our_trained(a), our_layer_leaves, out)", 20
+    ),
     Row("LoRA step, layers", "grad(pair(x), pair_leaves, dy)", "grad(our_pair(x), our_pair_leaves, dy)", 20),
     Row(
         "LoRA step, linear",

@@ -18,7 +18,7 @@ def memory_of(weight: Any) -> tuple[Any, Any]:
 
 
 def _opened(weight: Any, activation: object) -> tuple[Any, Any, Any]:
-    """A weight's array, its up projection and its layout. The array is None for a pair with a Weight in it."""
+    """A weight's array, its up projection and its layout. The halves of a pair stay as they are."""
     if isinstance(weight, Weight):
         return weight._data, None, weight._layout
     if not isinstance(weight, (tuple, list)):
@@ -27,8 +27,11 @@ def _opened(weight: Any, activation: object) -> tuple[Any, Any, Any]:
         raise ValueError(
             'a weight may be a pair only of a gate and an up projection, for an activation such as "swiglu"'
         )
-    gate, up = weight
-    return (None, up, None) if isinstance(gate, Weight) or isinstance(up, Weight) else (gate, up, None)
+    return weight[0], weight[1], None
+
+
+def _are_apart(gate: Any, up: Any) -> bool:
+    return isinstance(gate, Weight) or isinstance(up, Weight)
 
 
 def linear(
@@ -62,9 +65,9 @@ def linear(
         arch: the simulated GPU, by default "sm90".
     """
     data, up, layout = _opened(weight, activation)
-    if data is None and up is not None:
+    if up is not None and _are_apart(data, up):
         settings = {"norm": norm, "eps": eps, "batch_invariant": batch_invariant, "arch": arch}
-        return _with_two_weights(x, weight, bias, activation, residual, settings)  # type: ignore[no-any-return]
+        return _with_two_weights(x, data, up, bias, activation, residual, settings)  # type: ignore[no-any-return]
     # This is a plain tuple in the order of LinearCall, because building one would slow every eager call.
     fields = (x, data, up, norm, bias, residual, layout, eps, activation, batch_invariant, arch)
     result: Any = fast_fused_linear(fields, False) if is_eager_with_torch() else None
@@ -76,10 +79,9 @@ def linear(
 
 
 def _with_two_weights(
-    x: Any, pair: Any, bias: Any, activation: Any, residual: Any, settings: dict[str, Any]
+    x: Any, gate: Any, up: Any, bias: Any, activation: Any, residual: Any, settings: dict[str, Any]
 ) -> Any:
     """A launch reads one Weight, so this takes two. Weight.from_dense can join them beforehand."""
-    gate, up = pair
     if tuple(gate.shape) != tuple(up.shape):
         raise ValueError(f"the gate has shape {tuple(gate.shape)}, but the up projection {tuple(up.shape)}")
     of_gate: Any = {"swiglu": "silu", "geglu": "gelu", "geglu_tanh": "gelu_tanh"}.get(activation)
@@ -118,7 +120,11 @@ def mlp(
         if (result := fast_mlp(fields, norm, eps, False)) is not None:
             return result  # type: ignore[return-value]
     framework = framework_of("x", x)
-    if activation is not None and data is not None and framework.trains(x, data, up, down, norm, residual):
+    if (
+        activation is not None
+        and not _are_apart(data, up)
+        and framework.trains(x, data, up, down, norm, residual)
+    ):
         layers = (
             LinearCall(
                 x,

@@ -57,12 +57,12 @@ def cast(tensor: Any, dtype: torch.dtype, caches: bool) -> Any:
     if tensor is None or (own := tensor.dtype) is dtype or own not in WIDE:
         return tensor
     if not (caches and tensor.requires_grad and tensor.is_leaf):
-        return tensor.to(dtype)
+        return tensor.to(dtype=dtype)  # PyTorch parses the keyword faster than the position
     copies, key = _copies_of_region(), (id(tensor), dtype, torch.is_grad_enabled())
     kept = copies.get(key)
     if kept is not None and kept[0]() is tensor and kept[1] == tensor._version:  # type: ignore[union-attr]
         return kept[2]
-    copy = tensor.to(dtype)
+    copy = tensor.to(dtype=dtype)
     if _is_kept(tensor):
         copies[key] = weakref.ref(tensor), tensor._version, copy
     return copy

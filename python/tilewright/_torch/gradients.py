@@ -139,7 +139,9 @@ def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     saved = ctx.saved_tensors  # a checkpoint allows only one look at them
     a_shape, _, c_shape, bias_shape, b_strides, settings = ctx.gemm
     if len(saved) == 2 and c_shape is None and (bias_shape is None or len(bias_shape) == 1):
-        both = try_fast_path(_native.fast_gradients, (grad, *saved), a_shape, b_strides, _shared_settings(settings))
+        both = try_fast_path(
+            _native.fast_gradients, (grad, *saved), a_shape, b_strides, _shared_settings(settings)
+        )
         if both is not None:
             wanted = ctx.needs_input_grad
             for_bias = grad.sum_to_size(bias_shape) if bias_shape is not None and wanted[3] else None

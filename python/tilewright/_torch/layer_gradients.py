@@ -207,7 +207,9 @@ def experts(ctx: Any, grad: Tensor, *_unused: Any) -> Gradients:
     if wanted.gate_up_bias:
         grads["gate_up_bias"] = products.for_weight(grad.new_ones(len(pairs), 1), through)[0].squeeze(1)  # type: ignore[union-attr]
     if wanted.x:
-        of_slots = products.for_input(through, products.dense(call.gate_up, call.gate_up_layout, grad.dtype), call.up)
+        of_slots = products.for_input(
+            through, products.dense(call.gate_up, call.gate_up_layout, grad.dtype), call.up
+        )
         del through
         grads["x"] = _run("sum_slots", of_slots, slots, call.arch).reshape(call.x.shape)
     return tuple(grads.get(name) for name in ExpertsCall._fields)[: len(ctx.needs_input_grad)]
