@@ -1,7 +1,10 @@
 """One call of each kind that the fast path serves, for its tests on the simulator, a mock and a GPU."""
 
+import contextlib
+
 import torch
-from tilewright import Weight, experts, linear, matmul, mlp
+from tilewright import Weight, _native, experts, linear, matmul, mlp
+from tilewright._torch import fast_path
 
 KINDS = [
     "matmul",
@@ -29,7 +32,11 @@ class Step:
             return self.leaves[-1]
 
         def weight(*shape):
-            return Weight.from_dense(torch.randn(shape, device=device) / 4, "int4") if "int4" in kind else leaf(*shape)
+            return (
+                Weight.from_dense(torch.randn(shape, device=device) / 4, "int4")
+                if "int4" in kind
+                else leaf(*shape)
+            )
 
         self.x, self.incoming = leaf(2, 3, H), torch.randn(2, 3, H, device=device).to(dtype)
         if kind == "matmul":
@@ -39,7 +46,12 @@ class Step:
         elif "linear" in kind:
             function = linear
             arguments = [(weight(H, H), weight(H, H)) if "pair" in kind else weight(2 * H, H)]
-            options = {"norm": leaf(H), "bias": leaf(2 * H), "activation": "swiglu", "residual": leaf(2, 3, H)}
+            options = {
+                "norm": leaf(H),
+                "bias": leaf(2 * H),
+                "activation": "swiglu",
+                "residual": leaf(2, 3, H),
+            }
         elif "mlp" in kind:
             function, arguments = mlp, [weight(2 * INNER, H), weight(H, INNER)]
             options = {"norm": leaf(H), "residual": leaf(2, 3, H)}
@@ -60,3 +72,20 @@ class Step:
 
 def assert_same_bits(got, wanted):
     torch.testing.assert_close(got, wanted, rtol=0, atol=0)
+
+
+@contextlib.contextmanager
+def poisoned_memory():
+    """New host tensors hold NaN on both routes, so that a read of an unwritten element shows."""
+
+    def connect(**changes):
+        if fast_path.IS_CONNECTED:
+            _native.connect_torch(fast_path.hooks()._replace(**changes))
+
+    torch.use_deterministic_algorithms(True)  # under which PyTorch's public functions fill new tensors
+    connect(empty_on_host=lambda shape, strides, dtype: torch.empty_strided(shape, strides, dtype=dtype))
+    try:
+        yield
+    finally:
+        connect()
+        torch.use_deterministic_algorithms(False)

@@ -5,18 +5,17 @@ import numpy as np
 import pytest
 import torch
 from linear_reference import ACTIVATIONS, OperatorChecker, assert_near, experts_by_pytorch
+from steps import poisoned_memory
 from tilewright import Weight, experts
 
 E, H, INNER, TOP = 5, 136, 40, 2
 
 
 @pytest.fixture(autouse=True)
-def poisoned_memory():
-    """New tensors hold NaN, so that a read of a slot that no expert has written shows."""
+def seeded_and_poisoned():
     torch.manual_seed(0)
-    torch.use_deterministic_algorithms(True)
-    yield
-    torch.use_deterministic_algorithms(False)
+    with poisoned_memory():
+        yield
 
 
 def routed(routing, tokens, count=E, top=TOP):

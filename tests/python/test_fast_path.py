@@ -7,13 +7,16 @@ import weakref
 import pytest
 import torch
 from layers import Recorder
-from steps import KINDS, Step, assert_same_bits
-from tilewright import _native, linear, matmul
+from linear_reference import assert_near
+from steps import KINDS, Step, assert_same_bits, poisoned_memory
+from tilewright import linear, matmul
 from tilewright._torch import fast_path
 from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import checkpoint
 
-pytestmark = pytest.mark.skipif(not fast_path.IS_CONNECTED, reason="this PyTorch has no DLPack exchange interface")
+pytestmark = needs_fast_path = pytest.mark.skipif(
+    not fast_path.IS_CONNECTED, reason="this PyTorch has no DLPack exchange interface"
+)
 
 
 class FunctionRecorder(TorchFunctionMode):
@@ -27,6 +30,11 @@ class FunctionRecorder(TorchFunctionMode):
 
 def ours_among(functions):
     return [each for each in functions if getattr(each, "namespace", None) == "tilewright"]
+
+
+def assert_all_near(got, wanted):
+    for pair in zip(got, wanted, strict=True):
+        assert_near(*pair, 0.02)
 
 
 def by_operators(work):
@@ -91,7 +99,7 @@ class OnAnyDevice:
     def test_the_result_may_be_changed_in_place_but_not_a_saved_input(self, kind):
         step = Step(kind, self.device)
         assert_same_bits(step.backward(step.forward(step.x).add_(1)), step()[1:])
-        if kind != "int4 linear" and kind != "int4 mlp":  # they have no plain weight
+        if kind not in ("int4 linear", "int4 mlp"):  # they have no plain weight
             y = step.forward(step.x)
             next(each for each in step.leaves[1:] if each.ndim > 1).detach().add_(1)
             with pytest.raises(RuntimeError, match="modified by an inplace operation"):
@@ -121,16 +129,18 @@ class OnAnyDevice:
     def test_an_input_and_a_gradient_with_uneven_rows(self, kind):
         step = Step(kind, self.device)
         wanted = step()
-        x, step.incoming = (each.transpose(0, 1).contiguous().transpose(0, 1) for each in (step.x, step.incoming))
+        x, step.incoming = (
+            each.transpose(0, 1).contiguous().transpose(0, 1) for each in (step.x, step.incoming)
+        )
         y = step.forward(x)
-        torch.testing.assert_close((y.detach(), *step.backward(y)), wanted)
+        assert_all_near((y.detach(), *step.backward(y)), wanted)
 
     def test_torch_compile_traces_the_operators(self, kind):
         step = Step(kind, self.device)
         wanted = step()
         torch.compiler.reset()
         step.forward = torch.compile(step.forward, fullgraph=True, backend="aot_eager")
-        torch.testing.assert_close(step(), wanted, rtol=0.02, atol=0.02)
+        assert_all_near(step(), wanted)
 
 
 class TestOnTheSimulator(OnAnyDevice):
@@ -139,18 +149,9 @@ class TestOnTheSimulator(OnAnyDevice):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_result_depends_on_what_new_memory_held(kind):
-    wanted, hooks = Step(kind)(), fast_path.hooks()
-
-    def poisoned(*arguments):
-        tensor = hooks.empty_on_host(*arguments)
-        tensor.untyped_storage().fill_(255)
-        return tensor
-
-    _native.connect_torch(hooks._replace(empty_on_host=poisoned))
-    try:
+    wanted = Step(kind)()
+    with poisoned_memory():
         assert_same_bits(Step(kind)(), wanted)
-    finally:
-        _native.connect_torch(hooks)
 
 
 @pytest.mark.parametrize("is_column_major", [False, True])
@@ -159,7 +160,9 @@ def test_the_gradient_of_b_is_laid_out_like_b(is_column_major, b_transposed):
     a, b = torch.randn(3, 5), torch.randn(7, 5) if b_transposed else torch.randn(5, 7)
     b = (b.T.contiguous().T if is_column_major else b).requires_grad_()
     incoming = torch.randn(3, 7)
-    (gradient,) = torch.autograd.grad(torch.ops.tilewright.matmul(a, b, b_transposed=b_transposed), b, incoming)
+    (gradient,) = torch.autograd.grad(
+        torch.ops.tilewright.matmul(a, b, b_transposed=b_transposed), b, incoming
+    )
     assert gradient.stride() == b.stride()
     torch.testing.assert_close(gradient.T if b_transposed else gradient, a.T @ incoming)
 

@@ -5,10 +5,10 @@ import threading
 import pytest
 import torch
 from steps import KINDS, Step, assert_same_bits
-from test_fast_path import OnAnyDevice
+from test_fast_path import OnAnyDevice, needs_fast_path
 from tilewright import linear
 
-pytestmark = pytest.mark.gpu
+pytestmark = [pytest.mark.gpu, needs_fast_path]
 
 each_kind = pytest.mark.parametrize("kind", KINDS)
 
@@ -79,7 +79,9 @@ def test_a_device_that_is_not_current(kind):
 
 
 def test_the_workspace_of_a_layer_is_pytorchs():
-    x, weight, gain = (torch.randn(shape, device="cuda").half() for shape in [(512, 4096), (16, 4096), (4096,)])
+    x, weight, gain = (
+        torch.randn(shape, device="cuda").half() for shape in [(512, 4096), (16, 4096), (4096,)]
+    )
     before = torch.cuda.memory_allocated()
     torch.cuda.reset_peak_memory_stats()
     y = linear(x, weight, norm=gain)  # which normalizes x into the workspace
