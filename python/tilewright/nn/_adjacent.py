@@ -111,7 +111,7 @@ flop_counter.register_flop_formula(torch.ops.tilewright.linear_joined, get_raw=T
 
 
 def linear_joined(x: Tensor, *arguments: Any) -> Any:
-    """`linear` on the concatenation of some weights, without gradients. It takes the arguments of `_multiply`.
+    """`linear` on the concatenation of some weights, without gradients. The arguments are `_multiply`'s.
 
     A compiler or a mode gets an operator, because the addresses are known only when that runs.
     """

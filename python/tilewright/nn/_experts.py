@@ -14,6 +14,7 @@ from .._torch.autocast import region_dtype
 from ._functional import allows_tf32, keep_promise, why_intercepted, why_unserved
 from ._gates import GATES, name_of_gate
 from ._second_derivative import with_higher_derivatives
+from ._sharding import is_dtensor
 
 IMPLEMENTATION = "tilewright"
 ACTIVATION = "_tilewright_activation"  # on a module that has been examined
@@ -111,7 +112,7 @@ def _why_handed_over(module: Any, x: Tensor, weights: Tensor) -> str | None:
     reason = (
         why_unserved_experts(module)
         # Under the expert parallelism of transformers, a call sees the local shard instead.
-        or ("its experts are a DTensor" if hasattr(gate_up, "placements") else None)
+        or ("its experts are a DTensor" if is_dtensor(gate_up) else None)
         or why_unserved("input", x, getattr(module, "arch", None))
         or why_intercepted((x, weights, gate_up, module.down_proj), batch_invariant)
     )

@@ -139,7 +139,7 @@ def weight_for(x: Tensor, layer: Any, cast: torch.dtype | None = None) -> Any:
     if bias is not None and not (is_plain(bias) and (cast is not None or bias.dtype is x.dtype)):
         return None
     if kind is QuantizedLinear:
-        return layer.weight if layer.shard is None else None
+        return None if layer.shardings else layer.weight
     weight = layer._parameters.get("weight")
     if not is_plain(weight) or weight.device != x.device:
         return None

@@ -1,4 +1,4 @@
-"""The gated activations that Tilewright has, in PyTorch's terms, and the test of whether a function is one."""
+"""The gated activations that Tilewright has, in PyTorch's terms, and a test of whether a function is one."""
 
 from collections.abc import Callable
 

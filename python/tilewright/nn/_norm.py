@@ -42,7 +42,7 @@ def _other_names(kind: Any, method: Any, depth: int = 2) -> set[str] | None:
 @functools.cache
 @torch.inference_mode(False)  # which also turns gradients on
 def _adds_one(kind: Any, eps_name: str, width: int) -> bool | None:
-    """Compares values and gradients with RMSNorm's, from far below epsilon to far above. None if they differ."""
+    """None unless the values and gradients are RMSNorm's, from far below epsilon to far above."""
     random = torch.Generator().manual_seed(0)
     options: Any = {"dtype": torch.float32, "device": "cpu"}
     x, grad = (torch.randn(4, 2, 3, width, generator=random, **options) + 0.5 for _ in range(2))

@@ -1,4 +1,4 @@
-"""Linear layers that multiply the same input, and so can share a launch: Q, K and V, or a gate and its partner."""
+"""Linear layers that share an input, and so a launch: Q, K and V, or a gate and its up projection."""
 
 from collections.abc import Callable
 from typing import Any
@@ -36,7 +36,7 @@ class Projecting(Fused):
     def _join_quantized(self) -> None:
         layers = self._projections()
         if not all(
-            type(each) is QuantizedLinear and each.shard is None and not is_observed(each) for each in layers
+            type(each) is QuantizedLinear and not each.shardings and not is_observed(each) for each in layers
         ):
             return
         weights = [each.weight for each in layers]

@@ -12,6 +12,7 @@ from . import _experts
 from ._classes import calls_own_forward
 from ._compressed_tensors import config_of
 from ._quantized import QuantizedLinear, as_rows, can_hold_weights, install, quantize, weight_names
+from ._sharding import is_dtensor, local_part
 
 
 def _parameters(module: torch.nn.Module) -> list[Any]:
@@ -38,7 +39,8 @@ def quantizable(model: torch.nn.Module, layers: Mapping[str, torch.nn.Module]) -
 
     def suits(layer: torch.nn.Module) -> bool:
         is_alone = all(
-            each is not None and owners[each] == 1 and each.numel() > 0 for each in _parameters(layer)
+            each is not None and owners[each] == 1 and local_part(each).numel() > 0
+            for each in _parameters(layer)
         )
         return can_hold_weights(layer) and is_alone and layer not in kept and calls_own_forward(layer)
 
@@ -48,8 +50,10 @@ def quantizable(model: torch.nn.Module, layers: Mapping[str, torch.nn.Module]) -
 def require_quantizable(layers: Mapping[str, torch.nn.Module], arch: str | None) -> None:
     """Raises before any layer has changed."""
     for name, layer in layers.items():
+        if getattr(layer, "_is_fsdp_managed_module", False):
+            raise ValueError(f"FSDP holds the weight of {name!r}; quantize before fully_shard")
         for weight in _parameters(layer):
-            if type(weight) is not torch.nn.Parameter:
+            if type(weight) is not torch.nn.Parameter and not is_dtensor(weight):
                 raise ValueError(
                     f"the weight of {name!r} is a {type(weight).__name__}, which cannot be quantized"
                 )
@@ -60,7 +64,7 @@ def require_quantizable(layers: Mapping[str, torch.nn.Module], arch: str | None)
                     f"the weight of {name!r} is on {weight.device}; move it to a GPU, "
                     "or for the CPU give an arch to simulate"
                 )
-            if not torch.stack(weight.detach().aminmax()).isfinite().all():
+            if not torch.stack(local_part(weight).aminmax()).isfinite().all():
                 raise ValueError(f"the weight of {name!r} holds an infinity or a NaN")
 
 
@@ -68,7 +72,8 @@ def describe_in_config(model: Any) -> None:
     """Makes `save_pretrained` write quantized tensors, where transformers is sure to read them.
 
     A model without a head may be part of another, in which its layers have other names. And
-    transformers reads a quantized model's experts only in some formats.
+    transformers reads a quantized model's experts only in some formats. The quantized tensors of
+    the ranks' shards cannot be put together.
     """
     is_whole = hasattr(type(model), "base_model_prefix") and model.base_model is not model
     # The config must go on describing the layers of another quantizer.
@@ -76,6 +81,8 @@ def describe_in_config(model: Any) -> None:
     if not is_whole or has_own_scheme or any(map(_experts.is_experts, model.modules())):
         return
     layers = {name: each for name, each in model.named_modules() if isinstance(each, QuantizedLinear)}
+    if any(each.shardings for each in layers.values()):
+        return
     if config := config_of({name: each.weight for name, each in layers.items()}):
         model.config.quantization_config = config
         for each in layers.values():

@@ -1,5 +1,6 @@
 """Layers that hold a Weight in place of a parameter."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -15,14 +16,18 @@ from ._compressed_tensors import tensors_of, weight_of
 from ._linear import Linear
 from ._mixins import mixed
 from ._rows import Rows
+from ._sharding import Sharding, is_dtensor, local_part
 
 
 class Quantized(torch.nn.Module):
     """The weights move with the module, and keep their format when it changes its dtype.
 
     The state dict has them dequantized, as the original module held them. It has them on the CPU,
-    because they might not fit on the GPU. Loading a state dict quantizes them again.
+    because they might not fit on the GPU. Loading a state dict quantizes them again. A weight that was a
+    DTensor is one in the state dict too, on the device of its mesh.
     """
+
+    shardings: Mapping[str, Sharding] = {}  # of the weights that are this rank's shards, by their names
 
     def _weights(self) -> dict[str, Weight]:
         return {name: each for name, each in vars(self).items() if isinstance(each, Weight)}
@@ -36,16 +41,18 @@ class Quantized(torch.nn.Module):
         return super()._apply(function, recurse)  # type: ignore[no-untyped-call]
 
     def _stored(self, name: str, weight: Weight) -> dict[str, Tensor]:
-        return {name: _as_held(self, name, weight)}
+        held = _as_held(self, name, weight)
+        return {name: self.shardings[name].as_dtensor(held) if name in self.shardings else held}
 
     def _restored(self, name: str, tensors: dict[str, Tensor], old: Weight) -> Weight:
         if tensors.keys() != {name} or tensors[name].element_size() == 1:
             return weight_of(tensors, old)
-        return quantize(as_rows(self, name, tensors[name]), old.format)
+        held = self.shardings[name].shard_of(tensors[name]) if name in self.shardings else tensors[name]
+        return quantize(as_rows(self, name, held), old.format)
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         for name, weight in self._weights().items():
-            destination.update({prefix + key: each.cpu() for key, each in self._stored(name, weight).items()})
+            destination.update({prefix + key: each for key, each in self._stored(name, weight).items()})
         super()._save_to_state_dict(destination, prefix, keep_vars)
 
     def _load_from_state_dict(
@@ -76,11 +83,12 @@ class Quantized(torch.nn.Module):
 
 class QuantizedLinear(Quantized, Linear):
     weight: Any
-    shard: Any = None
     is_described = False  # in a model's config. Its state dict then has the tensors of compressed-tensors
 
     def forward(self, input: Tensor) -> Tensor:
         weight, bias, arch = self.weight, self.bias, None if input.is_cuda else self.arch
+        if type(input) is not Tensor and is_dtensor(input):
+            return self._multiply_dtensor(input, arch)
         if type(weight) is Rows and self.activation is None:
             whole = weight.joined.weight
             bias = None if bias is None else F.pad(bias, (weight.start, whole.shape[0] - weight.stop))
@@ -95,11 +103,26 @@ class QuantizedLinear(Quantized, Linear):
             arch=arch,
         )
 
+    def _multiply_dtensor(self, x: Tensor, arch: str | None) -> Tensor:
+        if not self.shardings:
+            raise ValueError(
+                "a quantized layer cannot be sharded; apply tensor parallelism before quantizing"
+            )
+        if self.activation is not None:
+            raise ValueError(f"a sharded quantized layer cannot have activation={self.activation!r}")
+        by_shard = functools.partial(
+            linear, weight=self.weight, batch_invariant=self.batch_invariant, arch=arch
+        )
+        y: Tensor = self.shardings["weight"].multiply(x, by_shard)
+        return y if self.bias is None else y + self.bias.to(y.dtype)
+
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, weights={self.weight.format!r}"
 
     def _stored(self, name: str, weight: Weight) -> dict[str, Tensor]:
-        return tensors_of(weight) if self.is_described else super()._stored(name, weight)
+        if not self.is_described:
+            return super()._stored(name, weight)
+        return {key: each.cpu() for key, each in tensors_of(weight).items()}
 
 
 class QuantizedExperts(Quantized):
@@ -131,10 +154,10 @@ def weight_names(module: torch.nn.Module) -> tuple[str, ...]:
 
 
 def as_rows(module: torch.nn.Module, name: str, held: Tensor) -> Any:
-    """The module's parameter of that name, as `Weight.from_dense` takes it."""
+    """This rank's part of the module's parameter of that name, as `Weight.from_dense` takes it."""
     if name == "weight":
-        return held.detach()
-    return (_experts.halves_of if name == "gate_up_proj" else _experts.as_rows)(module, held.detach())
+        return local_part(held)
+    return (_experts.halves_of if name == "gate_up_proj" else _experts.as_rows)(module, local_part(held))
 
 
 def _as_held(module: torch.nn.Module, name: str, weight: Weight) -> Any:
@@ -154,5 +177,7 @@ def install(module: torch.nn.Module, weights: Mapping[str, Weight]) -> None:
         mixed(QuantizedExperts, unmixed_class(module)) if _experts.is_experts(module) else QuantizedLinear,
     )
     for name, weight in weights.items():
+        if is_dtensor(old := getattr(module, name)):
+            vars(module)["shardings"] = getattr(module, "shardings", {}) | {name: Sharding.of(old)}
         delattr(module, name)
         setattr(module, name, weight)

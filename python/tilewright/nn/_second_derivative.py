@@ -34,7 +34,7 @@ class _Recomputing(torch.autograd.Function):
 
 
 class _Bypass:
-    """Hooks for the fused call's node, which cannot record a graph. In such a pass its results are dropped."""
+    """Hooks for the fused call's node, which cannot record a graph. Such a pass drops its results."""
 
     def before(self, _incoming: object) -> None:
         self.records = torch.is_grad_enabled()
