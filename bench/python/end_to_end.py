@@ -7,13 +7,13 @@ The exit status is 1 if a row fails, or if its two sides disagree.
 """
 
 import argparse
+import contextlib
 import fnmatch
 import functools
 import gc
 import statistics
 import sys
 import time
-import traceback
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ import tilewright.nn
 import timing
 import torch
 import transformers
+from worker import Worker, WorkerError
 
 _LLAMA = {"model_type": "llama", "vocab_size": 128256, "num_attention_heads": 32, "num_key_value_heads": 8}
 CONFIGS: dict[str, dict[str, Any]] = {
@@ -42,30 +43,36 @@ _TINY_BY_TYPE: dict[str, dict[str, Any]] = {
     "vit": _TINY | {"image_size": 32},
     "t5": {"vocab_size": 64, "d_model": 64, "d_ff": 64, "num_heads": 2},
 }
-REPEATS = 3
+REPEATS = 5
 
 
 class Side(NamedTuple):
-    is_ours: bool
+    name: str  # "peer" or "ours"
     device: str
     layers: int | None
 
     def size(self, real: int, rehearsed: int) -> int:
         return rehearsed if self.device == "cpu" else real
 
-    def model(self, name: str, auto: Any = transformers.AutoModelForCausalLM) -> Any:
-        """Both sides get the same weights."""
+    def model(self, name: str, format: str | None = None, auto: str = "AutoModelForCausalLM") -> Any:
+        """Both sides get the same weights. For int4 they are such that no side's quantizer changes them."""
         fields = CONFIGS[name] | {"bos_token_id": None, "eos_token_id": None, "pad_token_id": 0}
         if self.device == "cpu":
             fields |= _TINY_BY_TYPE[fields["model_type"]]
         if layers := self.layers or self.size(0, 1):
             fields["num_layers" if name == "t5" else "num_hidden_layers"] = layers
+        config = transformers.AutoConfig.for_model(**fields)
         torch.manual_seed(0)
         with torch.device(self.device):
-            return auto.from_config(transformers.AutoConfig.for_model(**fields), dtype=torch.bfloat16).eval()
+            model = getattr(transformers, auto).from_config(config, dtype=torch.bfloat16)
+        if format == "int4":
+            for layer in model.model.modules():
+                if isinstance(layer, torch.nn.Linear):
+                    layer.weight.detach().random_(-7, 8).div_(256)
+        return model.eval()
 
     def converted(self, model: Any, weights: Any = None) -> Any:
-        if self.is_ours:
+        if self.name == "ours":
             tilewright.nn.convert(model, weights=weights, arch="sm90" if self.device == "cpu" else None)
             if unfused := tilewright.nn.report(model).unfused:
                 print(f"  {len(unfused)} modules are not fused, such as {min(unfused.items())}", flush=True)
@@ -84,23 +91,24 @@ class Work(NamedTuple):
 
 def loop(name: str, format: str, side: Side) -> Work:
     """Decoding from the first position on. Attention reads the whole cache at each step."""
-    length = side.size(256, 8)
-    steps = length // (REPEATS + 1) - 1
+    length, steps = side.size(256, 8), side.size(255 // (REPEATS + 1), 2)
+    kind = loops.Decoder if side.name == "ours" else loops.PeerDecoder
     with torch.no_grad():
-        decoder = (loops.Decoder if side.is_ours else loops.PeerDecoder)(
-            side.model(name), format, length, side.device
-        )
-        first = torch.tensor([1], device=side.device)
-        result = decoder.logits(first, first - 1)
+        decoder = kind(side.model(name, format), format, length, side.device)
+        # The second token also checks the cache and the rotary embedding.
+        for position in range(2):
+            result = decoder.logits(
+                *(torch.tensor([each], device=side.device) for each in (position + 1, position))
+            )
         stream = decoder.generate([1])
         next(stream)  # which captures the graph
     return Work(torch.no_grad()(lambda: [next(stream) for _ in range(steps)]), steps, result)
 
 
 def generate(name: str, compiles: bool, weights: str | None, side: Side) -> Work:
-    """Greedy tokens after a prompt of 32, whose time is included. A static cache makes it compile the model."""
-    model = side.converted(side.model(name), weights)
-    prompt, count = side.tokens(model, 1, side.size(32, 4)), side.size(64, 3)
+    """Greedy tokens after a prompt of 32, whose time is included. With a static cache it compiles."""
+    model = side.converted(side.model(name, weights), weights)
+    prompt, count = side.tokens(model, 1, side.size(32, 4)), side.size(128 if compiles else 64, 3)
     options: dict[str, Any] = {"attention_mask": torch.ones_like(prompt), "max_new_tokens": count}
     if compiles:
         options["cache_implementation"] = "static"
@@ -108,9 +116,10 @@ def generate(name: str, compiles: bool, weights: str | None, side: Side) -> Work
         options["compile_config"] = transformers.CompileConfig(fullgraph=True, backend="aot_eager", mode=None)
         options["compile_config"]._compile_all_devices = True
     # Both sides must choose the same tokens for their logits to be comparable.
-    choose_first = transformers.LogitsProcessorList([lambda _, scores: torch.zeros_like(scores)])
+    ascending = torch.arange(model.config.vocab_size, dtype=torch.float32, device=side.device)[None]
+    choose_last = transformers.LogitsProcessorList([lambda _tokens, _scores: ascending])
     checked = model.generate(
-        prompt, **options, logits_processor=choose_first, output_logits=True, return_dict_in_generate=True
+        prompt, **options, logits_processor=choose_last, output_logits=True, return_dict_in_generate=True
     )
     if compiles and not hasattr(model, "_compiled_call"):
         raise RuntimeError("generate did not compile the model")
@@ -134,10 +143,11 @@ def train(name: str, side: Side) -> Work:
 
 def encode(name: str, batch: int, side: Side) -> Work:
     """Eager forward passes of the base model, on sequences of 128 tokens or on images."""
-    model, batch = side.converted(side.model(name, transformers.AutoModel)), side.size(batch, min(batch, 2))
+    model, batch = side.converted(side.model(name, auto="AutoModel")), side.size(batch, min(batch, 2))
     if name == "vit":
         shape = batch, 3, model.config.image_size, model.config.image_size
-        inputs = {"pixel_values": torch.randn(shape, dtype=torch.bfloat16, device=side.device)}
+        pixels = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+        inputs = {"pixel_values": pixels.to(side.device, torch.bfloat16)}
     else:
         names = ("input_ids", "decoder_input_ids") if name == "t5" else ("input_ids",)
         inputs = dict.fromkeys(names, side.tokens(model, batch, side.size(128, 4)))
@@ -145,7 +155,9 @@ def encode(name: str, batch: int, side: Side) -> Work:
 
     @torch.no_grad()
     def run() -> Any:
-        return [model(**inputs)[0] for _ in range(calls)][-1]
+        for _ in range(calls):
+            result = model(**inputs)[0]
+        return result
 
     return Work(run, calls * batch, run())
 
@@ -159,15 +171,13 @@ class Row(NamedTuple):
 def _rows() -> dict[str, Row]:
     partial, rows = functools.partial, {}
     for name in ("1b", "8b"):
-        rows[f"loop-{name}-bf16"] = Row(partial(loop, name, "bf16"))
-        rows[f"loop-{name}-int4"] = Row(
-            partial(loop, name, "int4"), tolerance=1.0
-        )  # each rounds in its own way
+        for format in ("bf16", "int4"):
+            rows[f"loop-{name}-{format}"] = Row(partial(loop, name, format))
     for name, tolerance in (("1b", 0.1), ("moe", 0.3)):  # rounding sends some tokens to other experts
         rows[f"eager-{name}"] = Row(partial(generate, name, False, None), tolerance=tolerance)
         rows[f"compiled-{name}"] = Row(partial(generate, name, True, None), tolerance=tolerance)
         rows[f"train-{name}"] = Row(partial(train, name), tolerance=tolerance)
-    rows["eager-1b-int4"] = Row(partial(generate, "1b", False, "int4"), tolerance=1.0)  # beside bf16
+    rows["eager-1b-int4"] = Row(partial(generate, "1b", False, "int4"))  # beside bf16
     for name in ("bert", "vit", "t5"):
         for batch in (1, 64):
             rows[f"{name}-{batch}"] = Row(partial(encode, name, batch), "inputs")
@@ -175,6 +185,12 @@ def _rows() -> dict[str, Row]:
 
 
 ROWS = _rows()
+
+
+class Outcome(NamedTuple):
+    rate: float  # the median
+    spread: float  # between the slowest and the fastest run, as a share of the median
+    result: Any  # in NumPy, because a tensor would not outlive its process
 
 
 def _seconds(run: Callable[[], object], device: str) -> float:
@@ -186,36 +202,58 @@ def _seconds(run: Callable[[], object], device: str) -> float:
     return time.perf_counter() - start
 
 
-def measure(row: Row, side: Side) -> tuple[float, torch.Tensor]:
-    """The median rate, and the result."""
+def measure(row: Row, side: Side) -> Outcome:
+    torch.compiler.reset()  # which frees the CUDA graphs of the row before
+    gc.collect()
+    torch.cuda.empty_cache()
     work = row.prepare(side)
-    times = [_seconds(work.run, side.device) for _ in range(side.size(1 + REPEATS, 1))]
-    return work.count / statistics.median(times[-REPEATS:]), work.result.float().cpu()
+    times = [_seconds(work.run, side.device) for _ in range(side.size(1 + REPEATS, 1))][-REPEATS:]
+    median = statistics.median(times)
+    return Outcome(work.count / median, (max(times) - min(times)) / median, work.result.float().cpu().numpy())
 
 
-def run_row(name: str, sides: list[Side]) -> bool:
-    """A side that fails does not stop the other."""
-    row, start, outcomes = ROWS[name], time.perf_counter(), {}
+def run_row(name: str, sides: list[Side], call: Callable[..., Outcome]) -> bool:
+    """`call` is that of a Worker."""
+    row, start, outcomes = ROWS[name], time.perf_counter(), []
+    line, verdict = f"{name:14}", ""
     for side in sides:
+        line += f"{side.name} "
         try:
-            outcomes["ours" if side.is_ours else "peer"] = measure(row, side)
-        except Exception:
-            traceback.print_exc()
-        gc.collect()
-        torch.cuda.empty_cache()
-    line = (
-        f"{name:14}"
-        + "".join(f"{who} {rate:9.1f}  " for who, (rate, _) in outcomes.items())
-        + f"{row.unit}/s"
-    )
-    verdict = "" if len(outcomes) == len(sides) else " FAILED"
+            outcomes.append(call(measure, row, side))
+            line += f"{outcomes[-1].rate:9.1f} {row.unit}/s, spread {outcomes[-1].spread:.0%}  "
+        except WorkerError as error:
+            line, verdict = f"{line}{error}  ", " FAILED"
     if len(outcomes) == 2:
-        (theirs, wanted), (ours, got) = outcomes["peer"], outcomes["ours"]
-        difference = timing.relative_error(got, wanted)
-        line += f"  ratio {ours / theirs:.2f}  difference {difference:.1e}"
+        theirs, ours = outcomes
+        difference = timing.relative_error(torch.from_numpy(ours.result), torch.from_numpy(theirs.result))
+        line += f"ratio {ours.rate / theirs.rate:.2f}  difference {difference:.1e}  "
         verdict = "" if difference < row.tolerance else " WRONG"
-    print(f"{line}  ({time.perf_counter() - start:.0f} s){verdict}", flush=True)
+    print(f"{line}({time.perf_counter() - start:.0f} s){verdict}", flush=True)
     return not verdict
+
+
+def _compile(name: str, side: Side) -> None:
+    # The layers of a loop share their compiled code.
+    ROWS[name].prepare(side._replace(layers=1) if name.startswith("loop-") else side)
+
+
+def warm(names: list[str], sides: list[Side], timeout: float) -> bool:
+    """Fills the caches that Inductor, Triton and Humming keep on disk, with all compilations at once."""
+    compiled = [name for name in names if name.startswith(("loop-", "compiled-"))]
+    workers = {(name, side): Worker(timeout) for name in compiled for side in sides}
+    start, succeeded = time.perf_counter(), True
+    with contextlib.ExitStack() as stack:
+        for job, worker in workers.items():
+            stack.callback(worker.close)
+            worker.submit(_compile, *job)
+        for (name, side), worker in workers.items():
+            try:
+                worker.result()
+                outcome = "is compiled"
+            except WorkerError as error:
+                outcome, succeeded = f"{error} FAILED", False
+            print(f"{name:14}{side.name} {outcome}  (after {time.perf_counter() - start:.0f} s)", flush=True)
+    return succeeded
 
 
 def _parse() -> tuple[argparse.Namespace, list[str], str]:
@@ -226,8 +264,12 @@ def _parse() -> tuple[argparse.Namespace, list[str], str]:
     parser.add_argument(
         "--layers", type=int, help="in each model; default: as in the real one, and 4 with experts"
     )
+    parser.add_argument("--side", choices=["peer", "ours"], help="run only this one")
     parser.add_argument(
-        "--side", choices=["peer", "ours"], help="run only this one, as to fill its compile cache"
+        "--warm", action="store_true", help="time nothing, but compile the rows in parallel for a later run"
+    )
+    parser.add_argument(
+        "--timeout", type=float, default=240, help="seconds for one side of a row; default: %(default)s"
     )
     arguments, names = parser.parse_args(), []
     for pattern in arguments.rows:
@@ -237,10 +279,13 @@ def _parse() -> tuple[argparse.Namespace, list[str], str]:
 
 def main() -> int:
     arguments, names, device = _parse()
-    chosen = [arguments.side] if arguments.side else ["peer", "ours"]
-    sides = [Side(who == "ours", device, arguments.layers) for who in chosen]
-    with torch._dynamo.config.patch(recompile_limit=64):  # the rows share functions, each with its own shapes
-        outcomes = [run_row(name, sides) for name in names]
+    sides = [
+        Side(name, device, arguments.layers) for name in ("peer", "ours") if arguments.side in (name, None)
+    ]
+    if arguments.warm:
+        return 0 if warm(names, sides, arguments.timeout) else 1
+    with contextlib.closing(Worker(arguments.timeout)) as worker:
+        outcomes = [run_row(name, sides, worker.call) for name in names]
     return 0 if all(outcomes) else 1
 
 

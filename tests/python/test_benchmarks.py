@@ -1,7 +1,12 @@
 """The benchmarks' rehearsals, which check results as real runs do, and their method on a pretend clock."""
 
+import contextlib
 import importlib.util
+import operator
+import os
+import re
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -41,14 +46,48 @@ def test_models(load, capsys):
 
 def test_end_to_end(load, capsys, monkeypatch):
     pytest.importorskip("transformers")
-    end_to_end = load("end_to_end")
+    end_to_end = importlib.import_module("end_to_end")  # its worker imports it by this name too
     monkeypatch.setattr(sys, "argv", [*sys.argv, "loop-1b-*", "compiled-1b", "train-moe", "vit-1"])
     assert end_to_end.main() == 0
     assert capsys.readouterr().out.count(" ratio ") == 5
-    monkeypatch.setattr(sys, "argv", ["benchmark", "--rehearse", "vit-1", "t5-1"])
-    monkeypatch.setitem(end_to_end.ROWS, "vit-1", end_to_end.Row(lambda side: 1 / 0))
-    assert end_to_end.main() == 1
-    assert capsys.readouterr().out.count(" ratio ") == 1
+
+
+def test_a_row_of_end_to_end_that_fails_or_disagrees(load, capsys):
+    pytest.importorskip("transformers")
+    end_to_end = load("end_to_end")
+    sides = [end_to_end.Side(name, "cpu", None) for name in ("peer", "ours")]
+
+    def negated_for_us(measure, row, side):
+        outcome = measure(row, side)
+        return outcome._replace(result=-outcome.result) if side.name == "ours" else outcome
+
+    def without_peer(measure, row, side):
+        if side.name == "peer":
+            raise end_to_end.WorkerError("crashed")
+        return measure(row, side)
+
+    assert not any(end_to_end.run_row("vit-1", sides, call) for call in (negated_for_us, without_peer))
+    assert re.search(r"WRONG\n.*peer crashed  ours +\d.*FAILED\n", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ((operator.truediv, 1, 0), "ZeroDivisionError"),
+        ((os._exit, 3), "crashed"),
+        ((time.sleep, 60), "more than"),
+    ],
+)
+def test_a_worker_is_replaced_after_a_failure(load, call, cause):
+    module = importlib.import_module("worker")
+    with contextlib.closing(module.Worker(60)) as worker:
+        first = worker.call(os.getpid)
+        assert worker.call(os.getpid) == first != os.getpid()
+        worker.timeout = 0.1 if call[0] is time.sleep else 60
+        with pytest.raises(module.WorkerError, match=cause):
+            worker.call(*call)
+        worker.timeout = 60
+        assert worker.call(os.getpid) != first
 
 
 def test_weights(load, capsys, monkeypatch):
