@@ -211,6 +211,16 @@ def test_adjacent_weights_look_separate(tmp_path):
     assert all(each.untyped_storage().resizable() for each in revert(model).parameters())
 
 
+def test_the_biases_of_joined_quantized_layers_are_read_in_place_and_trained():
+    model, original = simulated(tiny("qwen2"), weights="int8"), tiny("qwen2")
+    assert span_of(qkv_of(model, "bias")) is not None
+    for each in (model, original):
+        qkv_of(each, "bias")[2].data.neg_()
+        gradients_of(each)
+    assert_near(logits_of(model), logits_of(original), 0.05)
+    assert_near(*(torch.cat([bias.grad for bias in qkv_of(each, "bias")]) for each in (model, original)), 0.1)
+
+
 def test_weights_that_share_memory_stay_where_they_are():
     model = tiny("llama", num_hidden_layers=2)
     first, second = (each.self_attn.k_proj.weight for each in model.model.layers)

@@ -5,6 +5,7 @@ addresses, so a parameter may be replaced or moved at any time.
 """
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,8 +14,8 @@ from torch import Tensor
 from torch.utils import flop_counter
 
 from .._linear import linear
-from .._native import can_skip_dispatcher
 from .._torch.operators import define
+from ._functional import is_eager
 
 _ALIGNMENT = 16  # in bytes, which the kernels and torch.compile expect of each
 
@@ -29,13 +30,19 @@ def _span(device: torch.device, *parts: tuple[int, torch.Size, torch.dtype, bool
         end += shape.numel() * dtype.itemsize
     storage = torch._C._construct_storage_from_data_pointer(start, device, end - start)
     rows = sum(shape[0] for _, shape, _, _ in parts)
-    return torch.empty(0, dtype=dtype, device=device).set_(storage, 0, (rows, *columns))
+    return torch.empty(0, dtype=dtype, device=device).set_(storage).view(rows, *columns)
 
 
 def span_of(tensors: Sequence[Tensor]) -> Tensor | None:
     """Their concatenation, if they are adjacent. It does not own its memory, so it must not be kept."""
     parts = [(each.data_ptr(), each.shape, each.dtype, each.is_contiguous()) for each in tensors]
     return _span(tensors[0].device, *parts)
+
+
+def concatenated(tensors: Sequence[Tensor]) -> Tensor:
+    """Without a copy where possible, and without gradients. It must not be kept."""
+    span = span_of(tensors)
+    return torch.cat(list(tensors)) if span is None else span
 
 
 def _is_movable(tensor: Any, like: Tensor) -> bool:
@@ -81,11 +88,9 @@ def _multiply(
     """With an activation, `weights` are a gate and its up projection."""
     weight: Any = span_of(weights)
     if weight is None and activation is None:
-        pairs = zip(weights, biases or [None] * len(weights), strict=True)
+        pairs = itertools.zip_longest(weights, biases)
         return torch.cat([linear(x, w, bias=b, norm=norm, eps=eps, arch=arch) for w, b in pairs], -1)
-    bias = span_of(biases) if biases else None
-    if biases and bias is None:
-        bias = torch.cat(list(biases))
+    bias = concatenated(biases) if biases else None
     weight = weights if weight is None else weight
     return linear(x, weight, bias=bias, norm=norm, eps=eps, activation=activation, arch=arch)
 
@@ -115,6 +120,6 @@ def linear_joined(x: Tensor, *arguments: Any) -> Any:
 
     A compiler or a mode gets an operator, because the addresses are known only when that runs.
     """
-    if torch.compiler.is_compiling() or not can_skip_dispatcher([x]):
+    if not is_eager(x):
         return torch.ops.tilewright.linear_joined.default(x, *arguments)
     return _multiply(x, *arguments)

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from .._linear import linear
 from .._torch.autocast import region_dtype
-from ._fused import can_fuse, weight_for, why_unfusable
+from ._fused import can_fuse, operands_of, why_unfusable
 from ._projections import NO_NORM, Projecting
 from ._rows import Rows
 from ._source import called_child, definition_of, is_name, recompiled
@@ -77,6 +77,7 @@ def _output_call(definition: ast.FunctionDef) -> ast.Call | None:
 
 class FusedAttention(Projecting):
     _description = "the Q, K and V projections"
+    _attend: Any  # the edited `forward`
 
     @staticmethod
     @functools.cache
@@ -125,11 +126,17 @@ class FusedAttention(Projecting):
         return {"_pattern": pattern, "forward": forward, "_attend": edited}
 
     def _output_with_residual(self, x: Tensor, residual: Tensor | None) -> Any:
-        layer: Any = self._modules.get(self._pattern.output)
+        name = self._pattern.output
         if residual is None:
-            return getattr(self, self._pattern.output)(x)
-        weight = weight_for(x, layer) if x.dtype is residual.dtype and not torch.is_grad_enabled() else None
-        if weight is None or type(weight) is Rows or (*x.shape[:-1], weight.shape[0]) != residual.shape:
-            return residual + getattr(self, self._pattern.output)(x)
-        arch = None if x.is_cuda else layer.arch
-        return linear(x, weight, bias=layer._parameters["bias"], residual=residual, arch=arch)
+            return getattr(self, name)(x)
+        layer: Any = self._modules.get(name)
+        if (
+            x.dtype is residual.dtype
+            and not torch.is_grad_enabled()
+            and (operands := operands_of(x, (layer,)))
+        ):
+            (weight,), biases = operands
+            if type(weight) is not Rows and (*x.shape[:-1], weight.shape[0]) == residual.shape:
+                arch = None if x.is_cuda else layer.arch
+                return linear(x, weight, bias=biases[0] if biases else None, residual=residual, arch=arch)
+        return residual + getattr(self, name)(x)

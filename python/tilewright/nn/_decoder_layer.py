@@ -100,7 +100,7 @@ class FusedDecoderLayer(Fused):
         return self._added(branch, x, y[0] if branch.returns_tuple else y)
 
     def _added(self, branch: _Branch, x: Tensor, y: Tensor) -> Tensor:
-        return x + (y if branch.post_norm is None else getattr(self, branch.post_norm)(y))  # type: ignore[no-any-return]
+        return x + (y if branch.post_norm is None else getattr(self, branch.post_norm)(y))
 
     def _fused_attention(self, branch: _Branch, x: Tensor, arguments: dict[str, Any]) -> Tensor | None:
         module: Any = self._modules.get(branch.module)
@@ -114,14 +114,14 @@ class FusedDecoderLayer(Fused):
         adds = branch.post_norm is None and module._pattern.output is not None
         y: Tensor = module._attend(
             x, **arguments, tilewright_qkv=qkv, tilewright_residual=x if adds else None
-        )[0]  # type: ignore[operator]
+        )[0]
         return y if adds else self._added(branch, x, y)
 
     def _fused_mlp(self, branch: _Branch, x: Tensor) -> Tensor | None:
         module, norm = self._modules.get(branch.module), self._modules.get(branch.norm)
         if not isinstance(module, FusedMlp) or is_observed(module) or branch.returns_tuple:
             return None
-        if not isinstance(norm, FusedNorm) or is_observed(norm) or norm._weight_for(x) is None:
+        if not isinstance(norm, FusedNorm):
             return None
         adds = branch.post_norm is None
         y = module._fused(x, norm, x if adds else None)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from .._experts import experts
 from .._torch.autocast import region_dtype
-from ._functional import allows_tf32, keep_promise, why_intercepted, why_unserved
+from ._functional import allows_tf32, is_eager, keep_promise, why_intercepted, why_unserved
 from ._gates import GATES, name_of_gate
 from ._second_derivative import with_higher_derivatives
 from ._sharding import is_dtensor
@@ -114,7 +114,9 @@ def _why_handed_over(module: Any, x: Tensor, weights: Tensor) -> str | None:
         # Under the expert parallelism of transformers, a call sees the local shard instead.
         or ("its experts are a DTensor" if is_dtensor(gate_up) else None)
         or why_unserved("input", x, getattr(module, "arch", None))
-        or why_intercepted((x, weights, gate_up, module.down_proj), batch_invariant)
+        or (
+            None if is_eager(x) else why_intercepted((x, weights, gate_up, module.down_proj), batch_invariant)
+        )
     )
     if reason or region_dtype(x) is not None:
         return reason
@@ -137,6 +139,10 @@ def _serve(module: Any, original: Callable[..., Any], *args: Any, **kwargs: Any)
 
 class ConvertedExperts(torch.nn.Module):
     """Hands the calls that Tilewright does not serve to the implementation that the model's config names."""
+
+    # A module takes microseconds to report that it lacks an attribute.
+    batch_invariant = False
+    arch = None
 
     @classmethod
     def _members(cls, kind: Any) -> dict[str, Any]:

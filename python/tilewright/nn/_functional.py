@@ -6,11 +6,12 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 from torch.fx import Proxy
 
 from .._call import Activation, Call, Precision
 from .._imports import is_imported
-from .._native import fast_linear
+from .._native import can_skip_dispatcher, fast_linear
 from .._torch.autocast import region_dtype
 from .._torch.dispatch import gemm
 from .._torch.tensors import FP8, WIDE, float32_precision, has_tangent
@@ -56,6 +57,14 @@ def _why_mismatched(input: Tensor, weight: Tensor, bias: Tensor | None, is_trans
     else:
         agree = input.dtype in ((torch.bfloat16, *FP8) if weight.dtype in FP8 else (weight.dtype,))
     return None if agree else f"the input has dtype {input.dtype}, and the weight {weight.dtype}"
+
+
+def is_eager(*tensors: Tensor) -> bool:
+    """Whether the tensors are plain, and no compiler, mode, transform or profiler is active.
+
+    Native code answers this several times as fast as Python could test the parts.
+    """
+    return not is_dynamo_compiling() and can_skip_dispatcher([*tensors])
 
 
 def why_intercepted(tensors: tuple[Tensor | None, ...], batch_invariant: bool) -> str | None:
@@ -146,7 +155,7 @@ def linear(
     # A plain tuple in the order of Call, as in matmul. Passing the weight as it is saves making a view.
     call = (input, weight, None, bias, None, None, None, None, None, None, 1.0, None, activation, None,
             precision, batch_invariant, arch, None, None, None, is_transposed, None)  # fmt: skip
-    if not torch.compiler.is_dynamo_compiling() and (result := fast_linear(call)) is not None:
+    if not is_dynamo_compiling() and (result := fast_linear(call)) is not None:
         return result
     reason = (
         why_unserved("weight", weight, arch)

@@ -6,7 +6,7 @@ while nothing could tell the difference, and otherwise runs its original `forwar
 
 import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -15,12 +15,13 @@ from torch.autograd import forward_ad
 from torch.nn.modules import module as all_modules
 
 from .._torch.tensors import WIDE
-from ._functional import allows_tf32, why_intercepted
+from ._functional import allows_tf32, is_eager, why_intercepted
 from ._linear import Linear
 from ._modes import foreign_mode
 from ._quantized import QuantizedLinear
 
 MAY_FUSE = "_tilewright_fuse"  # the setting `fuse` of a linear layer
+PLAIN = (torch.nn.Parameter, Tensor)
 
 
 class Fused(torch.nn.Module):
@@ -86,13 +87,18 @@ _is_exporting._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 def can_fuse(x: Any) -> bool:
     """Whether the input, and PyTorch's present state, allow any fusion."""
-    return (
-        type(x) is Tensor
-        and x.dtype in WIDE
-        and x.layout is torch.strided
+    if (
+        type(x) is not Tensor
+        or x.dtype not in WIDE
+        or all_modules._global_forward_hooks
+        or all_modules._global_forward_pre_hooks
+        or all_modules._global_backward_hooks
+        or all_modules._global_backward_pre_hooks
+    ):
+        return False
+    return is_eager(x) or (
+        x.layout is torch.strided
         and not x.is_nested
-        and not (all_modules._global_forward_hooks or all_modules._global_forward_pre_hooks)
-        and not (all_modules._global_backward_hooks or all_modules._global_backward_pre_hooks)
         and forward_ad._current_level < 0
         and not _is_exporting()
         and why_intercepted((), False) is None
@@ -111,10 +117,6 @@ def is_observed(module: torch.nn.Module) -> bool:
     )
 
 
-def is_plain(tensor: Any) -> bool:
-    return type(tensor) is torch.nn.Parameter or type(tensor) is Tensor
-
-
 def is_fusable(layer: Any) -> bool:
     """Whether the layer is converted, and its settings allow fusion."""
     is_ours = type(layer) is Linear or type(layer) is QuantizedLinear
@@ -128,23 +130,39 @@ def why_unfusable(module: torch.nn.Module, names: tuple[str, ...]) -> str | None
     return None
 
 
-def weight_for(x: Tensor, layer: Any, cast: torch.dtype | None = None) -> Any:
-    """The layer's weight, if `linear` can stand in for a call on `x`. `cast` is the type of autocast."""
-    kind = type(layer)
-    if (kind is not Linear and kind is not QuantizedLinear) or is_observed(layer):
+def operands_of(
+    x: Tensor, layers: Sequence[Any], cast: torch.dtype | None = None
+) -> tuple[list[Any], list[Tensor]] | None:
+    """The layers' weights and biases, if `linear` can stand in for their calls on `x`.
+
+    The layers are all dense or all quantized, and all or none have a bias. `cast` is the type of autocast.
+    Every eager call of a fused module comes here, so this reads each property of `x` only once.
+    """
+    kind, device, is_cuda = type(layers[0]), x.device, x.is_cuda
+    if (kind is not Linear and kind is not QuantizedLinear) or not (is_cuda or x.is_cpu):
         return None
-    if layer.activation or layer.batch_invariant or not (x.is_cuda or (layer.arch and x.is_cpu)):
+    dtypes = (x.dtype,) if cast is None else WIDE
+    minds_tf32 = dtypes == (torch.float32,) and kind is Linear  # `linear` has no TF32
+    if minds_tf32 and allows_tf32():
         return None
-    bias = layer._parameters.get("bias", False)
-    if bias is not None and not (is_plain(bias) and (cast is not None or bias.dtype is x.dtype)):
-        return None
-    if kind is QuantizedLinear:
-        return None if layer.shardings else layer.weight
-    weight = layer._parameters.get("weight")
-    if not is_plain(weight) or weight.device != x.device:
-        return None
-    if cast is not None:
-        return weight if weight.dtype in WIDE else None
-    if x.dtype is torch.float32 and (layer.precision or allows_tf32()):  # `linear` has no TF32
-        return None
-    return weight if weight.dtype is x.dtype else None
+    weights, biases = [], []
+    for layer in layers:
+        if type(layer) is not kind or is_observed(layer) or layer.activation or layer.batch_invariant:
+            return None
+        if not (is_cuda or layer.arch) or (minds_tf32 and layer.precision):
+            return None
+        parameters = layer._parameters
+        if (bias := parameters.get("bias", False)) is not None:
+            if type(bias) not in PLAIN or bias.dtype not in dtypes:
+                return None
+            biases.append(bias)
+        if kind is Linear:
+            weight = parameters.get("weight")
+            if type(weight) not in PLAIN or weight.dtype not in dtypes or weight.device != device:
+                return None
+            weights.append(weight)
+        elif layer.shardings:
+            return None
+        else:
+            weights.append(layer.weight)
+    return None if 0 < len(biases) < len(layers) else (weights, biases)

@@ -54,7 +54,7 @@ def _update(module: torch.nn.Module, fellows: list[Any]) -> None:
     for child in module.children():
         _update(child, own)
     is_chosen = any(map(is_fusable, own)) if own else bool(fellows) and all(map(is_fusable, fellows))
-    mixin = _examine(module) if is_chosen else None
+    mixin: Any = _examine(module) if is_chosen else None
     if isinstance(module, Fused) and not (isinstance(mixin, type) and isinstance(module, mixin)):
         module._undo()
         change_class(module, unmixed_class(module))

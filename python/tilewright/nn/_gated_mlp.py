@@ -13,7 +13,7 @@ from .._torch.autocast import region_dtype
 from .._torch.layer_dispatch import trains
 from .._weight import Weight
 from ._dataflow import Call, Input, Product, result_of
-from ._fused import is_observed, weight_for, why_unfusable
+from ._fused import is_observed, operands_of, why_unfusable
 from ._gates import GATES, name_of_gate
 from ._norm import gain_and_eps
 from ._projections import NO_NORM, Projecting
@@ -92,14 +92,14 @@ class FusedMlp(Projecting):
         vars(self).pop(_GATE, None)
 
     def _fused(self, x: Tensor, norm: Any = None, residual: Tensor | None = None) -> Tensor | None:
-        """Also applies the module `norm` first, and adds `residual`. Those two need autocast to be off."""
+        """Also applies the FusedNorm `norm` first, and adds `residual`. Those two need autocast to be off."""
         modules: Any = self._modules
         pattern, (examined, activation), cast = self._pattern, self._tilewright_gate, region_dtype(x)
         last = modules[pattern.down]
         if modules[pattern.activation] is not examined or is_observed(examined):
             return None
-        down = weight_for(x, last, cast)
-        if down is None or type(down) is Rows or last._parameters["bias"] is not None:
+        operands = operands_of(x, (last,), cast)
+        if operands is None or operands[1] or type(down := operands[0][0]) is Rows:
             return None
         arch = None if x.is_cuda else last.arch
         if cast is None and not torch.is_grad_enabled():
@@ -107,13 +107,12 @@ class FusedMlp(Projecting):
             hidden = None if fused_norm is None else self._project(x, fused_norm, activation)
             return None if hidden is None else linear(hidden, down, residual=residual, arch=arch)
 
-        layers = self._projections()
-        halves: Any = [weight_for(x, each, cast) for each in layers]
-        if any(
-            half is None or each._parameters["bias"] is not None
-            for half, each in zip(halves, layers, strict=True)
-        ):
+        operands = operands_of(x, self._projections(), cast)
+        if operands is None or operands[1]:
             return None
+        if norm is not None and (is_observed(norm) or norm._weight_for(x) is None):
+            return None
+        halves: Any = operands[0]
         if any(isinstance(each, Weight) for each in (*halves, down)):
             if (joined := joined_weight(halves)) is None:
                 return None

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ._classes import unmixed_class
-from ._fused import Fused, is_observed, is_plain
+from ._fused import PLAIN, Fused, is_observed
 
 _FORM = "_tilewright_norm"
 # Code that uses no other name can be tried on the CPU, and depends only on its input, weight and epsilon.
@@ -101,7 +101,7 @@ class FusedNorm(Fused):
     def _weight_for(self, x: Tensor) -> Any:
         weight: Any = self._parameters.get("weight")
         form = self._tilewright_norm
-        if form is None or not is_plain(weight) or not (x.is_cuda or (form.is_simulated and x.is_cpu)):
+        if form is None or type(weight) not in PLAIN or not (x.is_cuda or (form.is_simulated and x.is_cpu)):
             return None
         return weight if weight.dtype is x.dtype and weight.shape == x.shape[-1:] else None
 

@@ -8,8 +8,9 @@ from torch import Tensor
 
 from .._linear import linear
 from .._torch.layer_dispatch import trains
-from ._adjacent import linear_joined, make_adjacent, make_separate
-from ._fused import Fused, is_fusable, is_observed, weight_for
+from ._adjacent import concatenated, linear_joined, make_adjacent, make_separate
+from ._functional import is_eager
+from ._fused import Fused, is_fusable, is_observed, operands_of
 from ._quantized import QuantizedLinear
 from ._rows import Rows, join, joined_weight
 
@@ -20,7 +21,8 @@ class Projecting(Fused):
     """A module with such layers, which its pattern names in `projections`. It keeps their weights joined."""
 
     def _projections(self) -> list[Any]:
-        return [self._modules.get(name) for name in self._pattern.projections]
+        modules = self._modules
+        return [modules.get(name) for name in self._pattern.projections]
 
     def _dense_groups(self) -> list[list[Any]]:
         layers = self._projections()
@@ -88,25 +90,22 @@ class Projecting(Fused):
 
         Autocast must be off.
         """
-        layers, weights, biases = self._projections(), [], []
-        for layer in layers:
-            weights.append(weight_for(x, layer))
-            if weights[-1] is None or type(layer) is not type(layers[0]):
-                return None
-            if layer._parameters["bias"] is not None:
-                biases.append(layer._parameters["bias"])
-        if 0 < len(biases) < len(layers):
+        layers = self._projections()
+        if (operands := operands_of(x, layers)) is None:
             return None
-        (gain, eps), arch = norm, None if x.is_cuda else layers[0].arch
+        (weights, biases), (gain, eps), arch = operands, norm, None if x.is_cuda else layers[0].arch
+        is_training = torch.is_grad_enabled() and trains(x, gain, *weights, *biases)
         if type(layers[0]) is QuantizedLinear:
             if (weight := joined_weight(weights)) is None:
                 return None
-            bias = torch.cat(biases) if biases else None
+            bias = None
+            if biases:
+                bias = concatenated(biases) if not is_training and is_eager(x) else torch.cat(biases)
             y = linear(x, weight, bias=bias, norm=gain, eps=eps, activation=activation, arch=arch)
-        elif trains(x, gain, *weights, *biases):
+            return y if activation else y.split_with_sizes(weights[0].joined.sizes, -1)
+        if is_training:
             return None
-        else:
-            y = linear_joined(x, weights, biases, gain, eps, activation, arch)
+        y = linear_joined(x, weights, biases, gain, eps, activation, arch)
         return y if activation else y.split_with_sizes([each.shape[0] for each in weights], -1)
 
 

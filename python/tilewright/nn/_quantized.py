@@ -114,7 +114,7 @@ class QuantizedLinear(Quantized, Linear):
             linear, weight=self.weight, batch_invariant=self.batch_invariant, arch=arch
         )
         y: Tensor = self.shardings["weight"].multiply(x, by_shard)
-        return y if self.bias is None else y + self.bias.to(y.dtype)
+        return y if self.bias is None else y.add(self.bias.to(y.dtype))
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, weights={self.weight.format!r}"
@@ -128,8 +128,10 @@ class QuantizedLinear(Quantized, Linear):
 class QuantizedExperts(Quantized):
     gate_up_proj: Any
     down_proj: Any
+    batch_invariant = False
+    arch = None
 
-    def forward(self, hidden_states: Tensor, top_k_index: Tensor, top_k_weights: Tensor) -> Tensor:
+    def forward(self, hidden_states: Tensor, top_k_index: Tensor, top_k_weights: Tensor) -> Any:
         return _experts.run(
             self, hidden_states, top_k_index, top_k_weights, self.gate_up_proj, self.down_proj
         )

@@ -34,7 +34,7 @@ class Rows(Weight):
         return Weight.from_checkpoint(self.to_checkpoint(), dtype=self.dtype)
 
     @property
-    def _data(self) -> Any:  # type: ignore[override]
+    def _data(self) -> Any:
         return self.separated()._data
 
     @property

@@ -51,7 +51,7 @@ def definition_of(forward: Any) -> ast.FunctionDef | None:
         return None
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
-            first_line = min(each.lineno for each in (node, *node.decorator_list))
+            first_line = min([node.lineno, *(each.lineno for each in node.decorator_list)])
             if (node.name, first_line) == (code.co_name, code.co_firstlineno):
                 return copy.deepcopy(node) if len(node.args.args) >= 2 and not node.args.posonlyargs else None
     return None
