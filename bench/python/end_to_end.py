@@ -56,7 +56,11 @@ class Side(NamedTuple):
 
     def model(self, name: str, format: str | None = None, auto: str = "AutoModelForCausalLM") -> Any:
         """Both sides get the same weights. For int4 they are such that no side's quantizer changes them."""
-        fields = CONFIGS[name] | {"bos_token_id": None, "eos_token_id": None, "pad_token_id": 0}
+        fields: dict[str, Any] = CONFIGS[name] | {
+            "bos_token_id": None,
+            "eos_token_id": None,
+            "pad_token_id": 0,
+        }
         if self.device == "cpu":
             fields |= _TINY_BY_TYPE[fields["model_type"]]
         if layers := self.layers or self.size(0, 1):
@@ -85,7 +89,7 @@ class Side(NamedTuple):
 
 class Work(NamedTuple):
     run: Callable[[], object]
-    count: int  # of the tokens or images in one run
+    amount: int  # of tokens or inputs in one run
     result: torch.Tensor  # which the two sides compare
 
 
@@ -209,7 +213,9 @@ def measure(row: Row, side: Side) -> Outcome:
     work = row.prepare(side)
     times = [_seconds(work.run, side.device) for _ in range(side.size(1 + REPEATS, 1))][-REPEATS:]
     median = statistics.median(times)
-    return Outcome(work.count / median, (max(times) - min(times)) / median, work.result.float().cpu().numpy())
+    return Outcome(
+        work.amount / median, (max(times) - min(times)) / median, work.result.float().cpu().numpy()
+    )
 
 
 def run_row(name: str, sides: list[Side], call: Callable[..., Outcome]) -> bool:

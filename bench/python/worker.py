@@ -7,15 +7,18 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+_SECONDS_TO_EXIT = 3
+
 
 class WorkerError(Exception):
     pass
 
 
 def _serve(connection: Any) -> None:
-    with contextlib.suppress(EOFError):  # the parent has ended
+    with contextlib.suppress(EOFError):  # the parent has no more calls
         while True:
             function, arguments = connection.recv()
+            outcome: tuple[Any, str | None]
             try:
                 outcome = function(*arguments), None
             except Exception as error:
@@ -51,6 +54,7 @@ class Worker:
         except (EOFError, ConnectionError):
             failure = "crashed"
         if failure:
+            self.process.kill()
             self.close()
             raise WorkerError(failure)
         return value
@@ -61,7 +65,8 @@ class Worker:
 
     def close(self) -> None:
         if self.process is not None:
+            self.connection.close()
+            self.process.join(_SECONDS_TO_EXIT)
             self.process.kill()
             self.process.join()
-            self.connection.close()
             self.process = None

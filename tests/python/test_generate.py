@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 from families import TOKENS, logits_of, tiny, transformers
-from layers import simulated
+from layers import Recorder, simulated
 from linear_reference import assert_near
 
 Decoder = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "generate.py"))["Decoder"]
@@ -45,5 +45,7 @@ def test_a_slice_of_smollm2():
     with torch.no_grad():
         wanted = body(TOKENS, use_cache=False).last_hidden_state
         for weights, tolerance in ((None, 1e-5), ("int8", 0.03)):
-            converted = simulated(copy.deepcopy(body), weights=weights, batch_invariant=True)
-            assert_near(converted(TOKENS, use_cache=False).last_hidden_state, wanted, tolerance)
+            converted = simulated(copy.deepcopy(body), weights=weights)
+            with Recorder() as recorder:
+                assert_near(converted(TOKENS, use_cache=False).last_hidden_state, wanted, tolerance)
+            assert sum(each.namespace == "tilewright" for each in recorder.seen) == 4
