@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ._classes import unmixed_class
-from ._fused import Fused, is_observed, is_plain
+from ._fused import PLAIN, Fused, is_observed
 
 _FORM = "_tilewright_norm"
 # Code that uses no other name can be tried on the CPU, and depends only on its input, weight and epsilon.
@@ -42,7 +42,7 @@ def _other_names(kind: Any, method: Any, depth: int = 2) -> set[str] | None:
 @functools.cache
 @torch.inference_mode(False)  # which also turns gradients on
 def _adds_one(kind: Any, eps_name: str, width: int) -> bool | None:
-    """Compares values and gradients with RMSNorm's, from far below epsilon to far above. None if they differ."""
+    """None unless the values and gradients are RMSNorm's, from far below epsilon to far above."""
     random = torch.Generator().manual_seed(0)
     options: Any = {"dtype": torch.float32, "device": "cpu"}
     x, grad = (torch.randn(4, 2, 3, width, generator=random, **options) + 0.5 for _ in range(2))
@@ -101,7 +101,7 @@ class FusedNorm(Fused):
     def _weight_for(self, x: Tensor) -> Any:
         weight: Any = self._parameters.get("weight")
         form = self._tilewright_norm
-        if form is None or not is_plain(weight) or not (x.is_cuda or (form.is_simulated and x.is_cpu)):
+        if form is None or type(weight) not in PLAIN or not (x.is_cuda or (form.is_simulated and x.is_cpu)):
             return None
         return weight if weight.dtype is x.dtype and weight.shape == x.shape[-1:] else None
 
