@@ -48,9 +48,9 @@ class PromotedStep {
       scales_[i % 2][i / 2] =
           scaled_ ? of_a(i % 2, 0) * factor * (cfg.wgrad ? 1.0F : staged[cfg.tile_m + i / 2]) : factor;
     if constexpr (cfg.wgrad) {
-      const float* of_b = staged + cfg.tile_m + thread_ % 4 * 2;
+      const float* of_b = staged + cfg.tile_m + thread_ % 32;
       TILEWRIGHT_UNROLL
-      for (int j = 0; j < cfg.tile_n / 4; ++j) columns_[j] = scaled_ ? of_b[j / 2 * 8 + j % 2] : 1.0F;
+      for (int j = 0; j < cfg.tile_n / 32; ++j) columns_[j] = scaled_ ? of_b[32 * j] : 1.0F;
     }
   }
 
@@ -70,19 +70,22 @@ class PromotedStep {
                    make_tensor(recast_ptr<const B>(b), _8{}), partial);
     }
     if (k != k_blocks - 1) return;
+    const float columns[2] = {column_scale(n, 0), column_scale(n, 1)};
     TILEWRIGHT_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      float scale = scales_[i / 2][8 * n / span];
-      if constexpr (cfg.wgrad) scale *= columns_[2 * n + i % 2];
-      acc[i] = __fmaf_rn(partial(i), scale, acc[i]);
-    }
+    for (int i = 0; i < 4; ++i)
+      acc[i] = __fmaf_rn(partial(i), scales_[i / 2][8 * n / span] * columns[i % 2], acc[i]);
   }
 
  private:
+  TILEWRIGHT_DEVICE float column_scale(int n, int within_pair) const {
+    if constexpr (!cfg.wgrad) return 1;
+    return __shfl_sync(0xFFFFFFFF, columns_[n / 4], n % 4 * 8 + thread_ % 4 * 2 + within_pair);
+  }
+
   bool scaled_;
   int thread_;
-  float scales_[2][spans] = {};  // for rows g and g + 8
-  float columns_[cfg.wgrad ? cfg.tile_n / 4 : 1] = {};
+  float scales_[2][spans] = {};          // for rows g and g + 8
+  float columns_[cfg.tile_n / 32] = {};  // each lane keeps the scale of every 32nd column
   decltype(make_tensor<float>(Shape<_4, Int<strip_columns / 8>>{})) partial_{};
 };
 
