@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <gmock/gmock.h>
 
+#include <tilewright/linear.hpp>
+
 #include "bench/fake_cuda.hpp"
 #include "reference/plain_product.hpp"
 #include "tools/bench/kernels.hpp"
@@ -42,6 +44,28 @@ tilewright_status tilewright_gemm(const tilewright_gemm_problem* problem, const 
     if (name != "idle") tilewright::test::plain_product(p);
   });
   return TILEWRIGHT_OK;
+}
+
+// Its layers are the same kernels.
+namespace {
+tilewright_gemm_problem gemm_of(const tilewright_linear_problem& layer) {
+  tilewright::GemmProblem p;
+  p.m = layer.m, p.n = layer.n, p.k = layer.k, p.a = layer.x, p.d = layer.y;
+  p.b = tilewright::column_major(layer.plain.data, TILEWRIGHT_BF16, layer.plain.row_stride);
+  return p;
+}
+}  // namespace
+
+tilewright_status tilewright_linear_query(const tilewright_linear_problem* problem,
+                                          const tilewright_options* options, tilewright_gemm_plan* plan) {
+  const tilewright_gemm_problem gemm = gemm_of(*problem);
+  return tilewright_gemm_query(&gemm, options, plan);
+}
+
+tilewright_status tilewright_linear(const tilewright_linear_problem* problem,
+                                    const tilewright_options* options) {
+  const tilewright_gemm_problem gemm = gemm_of(*problem);
+  return tilewright_gemm(&gemm, options);
 }
 
 namespace tilewright::bench {
@@ -133,6 +157,15 @@ TEST(Runner, GivesEachKernelItsOwnVerdict) {
                                with(Mode::full, {"fast", "idle", "wrong", "broken", "illegal", "auto"}));
   EXPECT_THAT(digest(result.ours), ElementsAre("fast ok 150", "idle wrong 200", "wrong wrong 200",
                                                "broken failed 0", "illegal refused 0", "tilewright ok 200"));
+}
+
+TEST(Runner, TimesAPlainProductAsALinearLayer) {
+  const Settings settings = with(Mode::full, {"linear", "linear@fast"});
+  EXPECT_THAT(digest(run("x,bf16,k,k,1,6,10,7,none", settings).ours),
+              ElementsAre("linear ok 200", "linear@fast ok 150"));
+  for (const char* row :
+       {"x,bf16,k,k,1,6,10,7,bias_gelu", "x,bf16,k,k,2,6,10,7,none", "x,tf32,k,k,1,6,10,7,none"})
+    EXPECT_THAT(run(row, settings).ours.at(0).message, HasSubstr("one plain product")) << row;
 }
 
 TEST(Runner, SweepsEachLegalKernelAndVariantOnce) {

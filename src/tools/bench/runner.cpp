@@ -8,6 +8,7 @@
 #include "reference/verify.hpp"
 #include "tools/bench/cublaslt.hpp"
 #include "tools/bench/graph_player.hpp"
+#include "tools/bench/library_call.hpp"
 #include "tools/bench/profiler.hpp"
 #include "tools/bench/reference.hpp"
 
@@ -17,7 +18,6 @@ namespace {
 using reference::Memory;
 using reference::Operands;
 
-constexpr const char* planned = "auto";
 constexpr int selection_rounds = 3, quick_rounds = 5, final_rounds = 9;
 constexpr double sweep_replay_seconds = 0.5e-3;  // a sweep has some fifty contenders in each row
 // cuBLASLt may round partial sums to D's type, so it is held to a limit on the whole error, not on each
@@ -40,14 +40,6 @@ Measurement fault(const std::string& contender, Outcome outcome, const std::stri
 }
 
 std::string contender_for(const std::string& name) { return name == planned ? "tilewright" : name; }
-
-// Points into its arguments.
-GemmOptions options_for(const Settings& settings, const std::string& name) {
-  GemmOptions options;
-  options.device = settings.device.c_str();
-  options.kernel = name == planned ? nullptr : name.c_str();
-  return options;
-}
 
 std::vector<std::string> requested_kernels(const Settings& settings) {
   if (settings.mode != Mode::sweep)
@@ -119,11 +111,9 @@ class RowRun {
 
  private:
   void call_library(const std::string& name, int set) const {
-    GemmOptions options = options_for(settings_, name);
-    options.stream = player_.stream();
-    options.workspace = workspace_.data();
-    options.workspace_bytes = workspace_.size();
-    const Status status = run_gemm(sets_[set].problem(), options);
+    const Status status =
+        LibraryCall(settings_.device, name)
+            .run(sets_[set].problem(), player_.stream(), workspace_.data(), workspace_.size());
     if (!status) throw std::runtime_error(status.message());
   }
 
@@ -140,9 +130,9 @@ class RowRun {
     for (const std::string& name : requested_kernels(settings_)) {
       const std::string contender = contender_for(name);
       GemmPlan plan;
-      if (const Status status = query_gemm(sets_[0].problem(), options_for(settings_, name), plan); !status) {
-        if (!sweep || ours_.empty())
-          ours_.push_back({fault(contender, Outcome::refused, status.message()), {}});
+      if (const std::string refusal = LibraryCall(settings_.device, name).query(sets_[0].problem(), plan);
+          !refusal.empty()) {
+        if (!sweep || ours_.empty()) ours_.push_back({fault(contender, Outcome::refused, refusal), {}});
         continue;
       }
       if (sweep && (!seen.insert(plan.kernel).second || is_hopeless(plan))) continue;
@@ -306,7 +296,7 @@ RowResult run_row(const Settings& settings, const CublasLt* library, const Row& 
   // No GPU time goes into a row that none of our kernels takes.
   const auto refused = refuse_all(settings, row, [&](const std::string& name) {
     GemmPlan plan;
-    return query_gemm(reference::outline_of(row.spec), options_for(settings, name), plan).message();
+    return LibraryCall(settings.device, name).query(reference::outline_of(row.spec), plan);
   });
   if (refused) return *refused;
   try {
