@@ -258,3 +258,28 @@ def test_refusals(change, error, message):
         arguments["weight"] = arguments["weight"]()
     with pytest.raises(error, match=message):
         tilewright.linear(**arguments)
+
+
+@pytest.mark.parametrize("function", ["linear", "mlp", "experts"])
+def test_an_activation_refuses_to_record_its_backward_pass(function):
+    """The gradient of a sum needs no gradient itself, so nothing later would notice the missing curvature."""
+    x, first, second = (torch.randn(shape, requires_grad=True) for shape in ((3, 8), (16, 8), (8, 8)))
+    routing = torch.zeros(3, 1, dtype=torch.int64), torch.ones(3, 1)
+    arguments = {
+        "linear": (x, first),
+        "mlp": (x, first, second),
+        "experts": (x, *routing, first[None], second[None]),
+    }
+    y = getattr(tilewright, function)(*arguments[function], activation="swiglu")
+    with pytest.raises(NotImplementedError, match="only a first derivative"):
+        torch.autograd.grad(y.sum(), x, create_graph=True)
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+@pytest.mark.parametrize("multiply", [tilewright.linear, lambda x, w: tilewright.matmul(x, w.T)])
+def test_a_wide_gradient_with_unaligned_rows(multiply, compiles):
+    x, w = (torch.randn(shape, requires_grad=True) for shape in ((2, 3, 8), (1027, 8)))
+    grad = torch.randn(2, 3, 1027)
+    y = torch.compile(multiply, backend="aot_eager", fullgraph=True, disable=not compiles)(x, w)
+    wanted = torch.autograd.grad(x @ w.T, (x, w), grad)
+    torch.testing.assert_close(torch.autograd.grad(y, (x, w), grad), wanted, rtol=1e-4, atol=1e-3)

@@ -112,6 +112,20 @@ def as_rows(x: Tensor) -> Tensor:
     return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
+def with_aligned_rows(grad: Tensor) -> Tensor:
+    """Both GEMMs of a backward pass would repack a gradient as wide as GPT-2's vocabulary of 50257.
+
+    One copy serves both, and torch.compile folds it into the kernel that computes the gradient.
+    """
+    columns = grad.shape[-1] if grad.ndim > 1 else 0
+    if columns % 8 == 0 or columns < 1024:
+        return grad
+    rows = as_rows(grad)
+    strides = (columns + -columns % 64, 1)
+    aligned = rows.new_empty_strided(rows.shape, strides).copy_(rows)
+    return aligned.as_strided(rows.shape, strides).view(grad.shape)  # or Inductor makes a copy for each GEMM
+
+
 def _for_a(multiply: _Multiply, grad: Tensor, b: Tensor, offsets: Tensor | None) -> Tensor:
     if offsets is not None and b.ndim == 2:  # each group along K is a range of a's columns
         return _transposed(multiply(b, _transposed(grad), offsets))
@@ -139,6 +153,7 @@ def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     saved = ctx.saved_tensors  # a checkpoint allows only one look at them
     a_shape, _, c_shape, bias_shape, b_strides, settings = ctx.gemm
     if len(saved) == 2 and c_shape is None and (bias_shape is None or len(bias_shape) == 1):
+        grad = with_aligned_rows(grad) if grad.layout == torch.strided else grad
         both = try_fast_path(
             _native.fast_gradients, (grad, *saved), a_shape, b_strides, _shared_settings(settings)
         )

@@ -15,7 +15,7 @@ from .._call import Call
 from .._layer_calls import ExpertsCall
 from .dispatch import gemm
 from .eager import try_fast_path
-from .gradients import NO_GRADIENTS, as_rows
+from .gradients import NO_GRADIENTS, as_rows, with_aligned_rows
 
 Gradients = tuple[Tensor | None, ...]
 
@@ -57,6 +57,7 @@ class _Products:
     def through_weight(self, grad: Tensor, x: Any, weight: Any, up: Any, x_shape: Sequence[int]) -> Gradients:
         """The gradients of a layer's x, weight and up projection. It takes None for an operand not needed."""
         if up is None:
+            grad = with_aligned_rows(grad)
             settings = (1.0, None, self.batch_invariant, self.arch, True)
             both = try_fast_path(_native.fast_gradients, (grad, x, weight), x_shape, None, settings)
             if both is not None:
@@ -78,6 +79,11 @@ class _Products:
 
         It also returns the activation's output if `keeps`, and the parts of the gradient of any `factors`.
         """
+        if torch.is_grad_enabled():  # the kept input has no history, so its curvature would be dropped
+            raise NotImplementedError(
+                "create_graph=True reached an activation of linear, mlp or experts, which has only a first "
+                "derivative; matmul and converted models have higher ones"
+            )
         arguments = (
             a,
             b,

@@ -26,8 +26,8 @@ _CONVERSION = "bool widens, str scaling, str side, str? format, str? scale_forma
 LIBRARY = torch.library.Library("tilewright", "DEF")  # type: ignore[no-untyped-call]
 
 
-def define(schema: str, kernel: Any, fake: Any, *tags: torch.Tag) -> None:
-    name = LIBRARY.define(schema, tags=(torch.Tag.pt2_compliant_tag, *tags))  # type: ignore[no-untyped-call]
+def define(schema: str, kernel: Any, fake: Any) -> None:
+    name = LIBRARY.define(schema, tags=(torch.Tag.pt2_compliant_tag,))  # type: ignore[no-untyped-call]
     # The kernels also receive nested tensors, so that they can refuse them by the argument's name.
     for key in ("CompositeExplicitAutograd", "NestedTensorCPU", "NestedTensorCUDA"):
         LIBRARY.impl(name, kernel, key)  # type: ignore[no-untyped-call]
@@ -88,8 +88,7 @@ def _under_autocast(*fields: Any) -> Any:
         return torch.ops.tilewright.matmul.default(*call.operator_arguments)
 
 
-# Any strides will do, so torch.compile may align the rows of an operand that it computes.
-define(f"matmul({_GEMM}) -> Tensor", _matmul, _fake_matmul, torch.Tag.flexible_layout)
+define(f"matmul({_GEMM}) -> Tensor", _matmul, _fake_matmul)
 define(f"matmul_into(Tensor(a!) out, {_GEMM}) -> ()", _matmul_into, _fake_in_place)
 define(
     f"convert_into(Tensor(a!)[] outputs, Tensor[] inputs, {_CONVERSION}) -> ()",
