@@ -144,11 +144,19 @@ class Block(Workload):
 
 
 class Experts(Workload):
+    """In a family such as experts_mxfp4 our weights have that format, and the peer's stay in bf16."""
+
     def __init__(self, row: dict[str, Any], device: str) -> None:
         super().__init__(row, device)
         elements, count = 3 * row["hidden"] * row["inner"], row["experts"]
         self.operations = 2 * row["tokens"] * row["top"] * elements
-        self.traffic = 2 * elements * count * (1 - (1 - row["top"] / count) ** row["tokens"])
+        self.format: Any = next((each for each in peers.BITS if row["family"] == f"experts_{each}"), None)
+        chosen = count * (1 - (1 - row["top"] / count) ** row["tokens"])
+        self.traffic = elements * chosen * peers.BITS[self.format or "bf16"] / 8
+
+    def for_us(self, operands: Operands) -> Operands:
+        stacks = ("gate_up", "down") if self.format else ()
+        return operands | {name: tilewright.Weight.from_dense(operands[name], self.format) for name in stacks}
 
     def operands(self) -> Operands:
         tokens, hidden, inner, count, top = (

@@ -30,10 +30,19 @@ constexpr Math math_for(tilewright_type type, tilewright_precision precision) {
                                                     : Math::f32;
 }
 
+template <class Operation>
+concept is_gathering = std::is_same_v<decltype(Operation::rows), GatheredRows>;
+
 template <class Operation, Math math, Form form, int tile_m, int tile_n, int consumers = 2,
           int blocks_per_sm = 1>
 struct OwnKernel {
-  static constexpr KernelConfig config{math, form, tile_m, tile_n, consumers, blocks_per_sm};
+  static constexpr KernelConfig config{.math = math,
+                                       .form = form,
+                                       .tile_m = tile_m,
+                                       .tile_n = tile_n,
+                                       .consumers = consumers,
+                                       .blocks_per_sm = blocks_per_sm,
+                                       .gathers_rows = is_gathering<Operation>};
 
   static void enqueue(const Arguments& arguments, const void* operation, void* stream) {
     if constexpr (config.family() == Family::sm90) {

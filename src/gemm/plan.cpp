@@ -100,7 +100,7 @@ class Search {
         cfg_.portable()
             ? plan.occupancy.blocks * device_.sm_count
             : device_.resident_clusters[plan.occupancy.blocks - 1][shape.m * shape.n * shape.split];
-    const bool copies_a = plan.a.route != Route::gathered, copies_b = plan.b.route != Route::gathered;
+    const bool copies_a = !plan.a.is_loaded_by_threads(), copies_b = !plan.b.is_loaded_by_threads();
     plan.a.trimmed = copies_a && !plan.a.mn_major && kernel_.traits.producer.trims_a(traits.m, shape.n);
     // C would overwrite a trimmed A's zeros, and the warps that gather know nothing of its stages.
     plan.staged_c = kernel_.traits.epilogue.can_stage_c(traits) && copies_a && copies_b && !plan.a.trimmed;

@@ -19,6 +19,7 @@ enum class Route : std::uint8_t {
   direct,
   repacked,  // through a copy in the workspace
   gathered,  // element by element: slow, but it needs nothing
+  indexed,   // row by row, in a kernel that gathers_rows
 };
 
 struct OperandPlan {
@@ -30,6 +31,8 @@ struct OperandPlan {
   std::int64_t row_bytes = 0, bytes = 0;            // of the copy, repacked or dequantized
   std::int64_t packed_scale_bytes = 0;              // of a packed copy of its scales
   std::size_t offset = 0, packed_scale_offset = 0;  // in the workspace
+
+  bool is_loaded_by_threads() const { return route == Route::gathered || route == Route::indexed; }
 };
 
 // How a kernel fills an SM.

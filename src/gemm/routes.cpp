@@ -25,6 +25,7 @@ OperandPlan route_elements(const ProducerTraits& producer, const ProblemTraits& 
   const KernelConfig& cfg = producer.cfg;
   const bool k_major_works = cfg.wgrad || traits.grouping != Grouping::depth;
   const bool fma = cfg.form == Form::fma;  // it converts only element by element
+  if (cfg.gathers_rows && side.is_a) return {.route = Route::indexed};
   if (traits.math == Math::narrow && !cfg.dequantizes() && !cfg.scaled() &&
       side.operand.type != TILEWRIGHT_BF16) {
     return {.route = fma || !k_major_works || traits.k == 0 ? Route::gathered : Route::direct,
@@ -82,7 +83,7 @@ std::string_view route_operands(Plan& plan, const ProblemTraits& traits) {
   plan.a = route_operand(producer, traits, {traits.a, traits.m, traits.a_batches, a_mn_major, true});
   plan.b = route_operand(producer, traits, {traits.b, traits.n, traits.b_batches, b_mn_major, false});
   for (const OperandPlan* operand : {&plan.a, &plan.b}) {
-    if (operand->route == Route::gathered && producer.stages_vector_scales)
+    if (operand->route == Route::gathered && (producer.stages_vector_scales || producer.cfg.gathers_rows))
       return "it cannot read an operand where it lies, and no copy in a workspace can be had";
     if (!traits.has_workspace && operand->bytes > 0) return "it needs workspace, for the operands in bf16";
     if (!traits.has_workspace && operand->packed_scale_bytes > 0)

@@ -37,7 +37,7 @@ class Preparation {
     operand.mn_major = plan.mn_major;
     operand.trimmed = plan.trimmed;
     operand.scales.gathered = plan.gathers_scales;
-    operand.gathered = plan.route == Route::gathered;
+    operand.gathered = plan.is_loaded_by_threads();
     if (plan.route != Route::repacked) return job;
 
     if (plan.mn_major) {

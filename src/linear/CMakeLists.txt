@@ -19,7 +19,7 @@ tilewright_add_kernels(tilewright_linear_kernels SIMULATED 75
           kernels/routing.cu kernels/unpacking.cu)
 if(has_kernels)
   tilewright_add_kernels(tilewright_linear_kernels ARCHITECTURES 90a SIMULATED 90a
-    SOURCES kernels/activating_gemm.cu kernels/gradient_gemm.cu)
+    SOURCES kernels/activating_gemm.cu kernels/gathering_gemm.cu kernels/gradient_gemm.cu)
   set(targets_mma_sync ARCHITECTURES 80+ SIMULATED 80 90a)
   set(targets_wgmma ARCHITECTURES 90a SIMULATED 90a)
   foreach(mainloop mma_sync wgmma)

@@ -79,12 +79,9 @@ inline constexpr int most_row_major_tokens = 64;  // in a tile of wgmma
 // What a warpgroup's epilogue takes at a time.
 inline constexpr int wgmma_chunk_tokens = 32, wgmma_chunk_bytes = 2 * 64 * wgmma_chunk_tokens;
 
-// Whether a row-major weight is read as RowDecoder's whole vectors.
-TILEWRIGHT_HOST_DEVICE constexpr bool reads_whole_vectors(int tile_tokens) { return tile_tokens == 8; }
-
 // The consumer warps that an SM has registers for.
-TILEWRIGHT_HOST_DEVICE constexpr int most_mma_sync_warps(int tile_tokens) {
-  return tile_tokens == 32 ? 12 : 16;
+TILEWRIGHT_HOST_DEVICE constexpr int most_mma_sync_warps(int tile_tokens, bool by_rows) {
+  return (tile_tokens == 32 ? 12 : 16) - (by_rows && tile_tokens > 8 ? 4 : 0);
 }
 TILEWRIGHT_HOST_DEVICE constexpr int most_wgmma_warps(int tile_tokens) {
   return tile_tokens == 256 ? 8 : tile_tokens == 128 ? 12 : 16;

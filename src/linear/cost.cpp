@@ -20,6 +20,7 @@ constexpr double shifted_copies = 0.04;  // of the time, if they change their pl
 constexpr double sm_kibibytes_per_microsecond = 170, bulk_copy = 0.0177, cp_async_piece = 0.07;
 constexpr double mma_sync_stage = 0.13, mma_sync_tile = 0.6, wgmma_stage = 0.0235, wgmma_chunk = 0.27;
 constexpr double copy_per_kibibyte = 0.017, norm_per_kibibyte = 0.027;  // of x, in mma.sync
+constexpr double cycles_per_instruction = 0.93, mma_sync_cycles_per_token = 0.78;
 constexpr double cycles_per_microsecond = 1800;
 
 // For one fragment.
@@ -38,8 +39,8 @@ double decoding_instructions(const LinearTraits& traits) {
 // Those in which one of the SM's four schedulers gives each of its warps one fragment.
 double fragment_cycles(const LinearPlan& plan, const LinearTraits& traits) {
   const double warps = std::ceil(plan.partition.consumer_warps / 4.0), tokens = plan.partition.tile_tokens;
-  const double decoding = 0.93 * decoding_instructions(traits);
-  if (!plan.is_wgmma()) return warps * (decoding + 0.78 * tokens) + 3;
+  const double decoding = cycles_per_instruction * decoding_instructions(traits);
+  if (!plan.is_wgmma()) return warps * (decoding + mma_sync_cycles_per_token * tokens) + 3;
   return std::max(warps * 0.516 * tokens, warps * (decoding + 0.38 * tokens) + 20);
 }
 
@@ -59,8 +60,7 @@ double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits,
   const Partition& p = plan.partition;
   const auto pieces_of = [](double extent, double size) { return std::ceil(extent / size); };
   const double matrices = traits.matrices(), splits = p.splits, row_tiles = p.row_warps;
-  const double all_tiles =
-      p.row_groups * std::ceil(matrices) * pieces_of(traits.tokens_each(), p.tile_tokens);
+  const double all_tiles = p.row_groups * std::max(1.0, std::round(traits.token_tiles(p.tile_tokens)));
   const double tiles = pieces_of(all_tiles, p.clusters),
                steps = tiles * pieces_of(p.panels_per_split, p.stage_panels);
 

@@ -79,33 +79,43 @@ class ExpertsCall {
     check_memory();
     Arena workspace = workspace_of(options_, workspace_bytes());
     const Routing routing = lay_out(workspace);
-    launch_routing(routing, options_.stream);
+    if (sorts()) launch_routing(routing, options_.stream);
     for (const std::optional<Layer>& layer : layers_) {
       Arena rest = workspace;
       if (layer) layer->run(rest);
     }
     if (p_.tokens * p_.hidden == 0) return;
     launch_sum_slots({requests_[1].y, p_.weights, p_.y, routing.slots, static_cast<int>(p_.tokens),
-                      static_cast<int>(p_.top), static_cast<int>(p_.hidden)},
+                      static_cast<int>(p_.top), static_cast<int>(p_.hidden), requests_[1].groups.unsorted},
                      options_.stream);
   }
 
  private:
   std::int64_t count() const { return p_.tokens * p_.top; }
 
+  bool is_on(int layer, LinearRoute route) const {
+    return layers_[layer] && layers_[layer]->plan().route == route;
+  }
+
+  bool sorts() const {
+    const auto reads_indices = [&](int i) {
+      return is_on(i, LinearRoute::mma_sync) && !layers_[i]->copies_x();
+    };
+    return p_.tokens != 1 || p_.top > p_.experts || p_.offsets != nullptr ||
+           p_.preactivation.data != nullptr || !reads_indices(0) || !reads_indices(1);
+  }
+
   Routing lay_out(Arena& workspace) {
     const auto given_or_own = [&](std::int32_t* given, std::int64_t size) {
       return given != nullptr ? given : workspace.take<std::int32_t>(size);
     };
-    Routing job{.indices = p_.indices,
+    Routing job{.indices = {p_.indices, static_cast<int>(p_.experts), p_.index_bits == 64},
                 .offsets = given_or_own(p_.offsets, p_.experts),
                 .pairs = given_or_own(p_.pairs, count()),
                 .slots = given_or_own(p_.slots, count()),
                 .block_counts = workspace.take<std::int32_t>(routing_blocks(count()) * (p_.experts + 1)),
                 .tiles = {},
-                .count = static_cast<int>(count()),
-                .experts = static_cast<int>(p_.experts),
-                .has_wide_indices = p_.index_bits == 64};
+                .count = static_cast<int>(count())};
     for (int i = 0; i < 2; ++i) {
       LinearRequest& r = requests_[i];
       r.y = workspace.take_matrix(count(), r.columns(), p_.x.type);
@@ -115,8 +125,10 @@ class ExpertsCall {
                         partition.tile_tokens};
       }
       r.groups.offsets = job.offsets, r.groups.pairs = job.pairs, r.groups.tiles = job.tiles[i];
+      if (!sorts()) r.groups.unsorted = job.indices;
     }
     requests_[1].x = requests_[0].y;
+    requests_[1].groups.is_settled = is_on(0, LinearRoute::mma_sync) || is_on(0, LinearRoute::wgmma);
     return job;
   }
 

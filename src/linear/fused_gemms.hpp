@@ -38,6 +38,11 @@ struct KeptActivation {
 tilewright_status run_activating_gemm(const tilewright_gemm_problem& problem, const KeptActivation& operation,
                                       const tilewright_options& options, std::size_t* workspace_bytes);
 
+// The same with a gate, for slots that take their rows from the tokens `x`. The problem's A is not read.
+tilewright_status run_gathering_gemm(const tilewright_gemm_problem& problem, const KeptActivation& operation,
+                                     const tilewright_matrix& x, const ExpertGroups& groups,
+                                     const tilewright_options& options, std::size_t* workspace_bytes);
+
 // The operation's 16-bit matrices hold aligned vectors of 16 bytes.
 tilewright_status run_gradient_gemm(const tilewright_gemm_problem& problem,
                                     const ActivationGradient& operation, const tilewright_options& options,

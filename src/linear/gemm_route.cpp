@@ -6,13 +6,20 @@
 
 namespace tilewright::gemm_detail {
 
-GemmRoute::GemmRoute(const LinearRequest& request, const tilewright_matrix& x,
+// With few tokens for each expert, their copy is small, and the catalogue's kernels for few rows are faster.
+bool GemmRoute::gathers(const LinearRequest& r, const Device& device) {
+  return r.groups.top > 0 && is_gated(r.activation) && has_fused_gemms(device, r.x.type, r.activation) &&
+         !r.is_pair() && r.batch_invariant == 0 && r.x.row_stride < 1 << 30 &&
+         r.m > std::int64_t{64} * r.groups.experts;
+}
+
+GemmRoute::GemmRoute(const LinearRequest& request, const std::optional<tilewright_matrix>& x,
                      const tilewright_options& options, const Device& device, Arena& workspace)
-    : r_(request), options_(options) {
+    : r_(request), options_(options), gathers_(!x) {
   tilewright_gemm_problem& gemm = gemms_[0];
   tilewright_gemm_problem_init(&gemm);
   gemm.m = r_.m, gemm.n = r_.n, gemm.k = r_.k;
-  gemm.a = x;
+  gemm.a = x.value_or(tilewright_matrix{r_.x.data, 0, 1, 0, r_.x.type});
   gemm.bias = r_.bias;
   gemm.batch_invariant = r_.batch_invariant;
   if (r_.groups.experts > 0) {
@@ -65,7 +72,7 @@ void GemmRoute::choose_epilogue(const Device& device, Arena& workspace) {
   const bool has_residual = r_.residual.data != nullptr, keeps = r_.preactivation.data != nullptr;
   const bool fits = !r_.is_pair() && !(has_residual && r_.activation != TILEWRIGHT_IDENTITY);
   gemm.d = r_.y;
-  if (fits && !keeps && r_.activation <= TILEWRIGHT_SWIGLU) {
+  if (fits && !keeps && !gathers_ && r_.activation <= TILEWRIGHT_SWIGLU) {
     gemm.c = r_.residual;
     gemm.beta = has_residual ? 1 : 0;
     gemm.activation = r_.activation;
@@ -78,8 +85,10 @@ void GemmRoute::choose_epilogue(const Device& device, Arena& workspace) {
 
 void GemmRoute::multiply(const tilewright_gemm_problem& gemm, std::size_t* workspace_bytes) const {
   if constexpr (TILEWRIGHT_WITH_LINEAR_KERNELS != 0) {
-    if (has_own_epilogue_)
-      return rethrow(run_activating_gemm(gemm, {r_.preactivation, r_.activation}, options_, workspace_bytes));
+    const KeptActivation operation{r_.preactivation, r_.activation};
+    if (gathers_)
+      return rethrow(run_gathering_gemm(gemm, operation, r_.x, r_.groups, options_, workspace_bytes));
+    if (has_own_epilogue_) return rethrow(run_activating_gemm(gemm, operation, options_, workspace_bytes));
   }
   rethrow(gemm_or_its_size(gemm, options_, workspace_bytes));
 }

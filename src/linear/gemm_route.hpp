@@ -11,9 +11,13 @@ namespace tilewright::gemm_detail {
 
 class GemmRoute {
  public:
-  // `x` is the request's, or its copy. It takes what it needs from `workspace`, which may only count.
-  GemmRoute(const LinearRequest& request, const tilewright_matrix& x, const tilewright_options& options,
-            const Device& device, Arena& workspace);
+  // Whether the GEMM's producer gathers experts' tokens, given that they lie in whole vectors.
+  static bool gathers(const LinearRequest& request, const Device& device);
+
+  // `x` is the request's, or its copy; it is absent if the GEMM gathers. The route takes what it needs from
+  // `workspace`, which may only count.
+  GemmRoute(const LinearRequest& request, const std::optional<tilewright_matrix>& x,
+            const tilewright_options& options, const Device& device, Arena& workspace);
 
   void run() const;
   std::string explanation() const;
@@ -28,7 +32,7 @@ class GemmRoute {
   tilewright_options options_;  // of the GEMMs
   std::array<tilewright_gemm_problem, 2> gemms_{};
   int count_ = 1;
-  bool has_own_epilogue_ = false;
+  bool gathers_, has_own_epilogue_ = false;
   std::optional<tilewright_matrix> dequantized_, products_;
 };
 

@@ -41,12 +41,11 @@ struct StoredGradient : ActivationGradient {
 
 // As in tilewright_experts_problem, with the tiles of its two layers, where they need any.
 struct Routing {
-  const void* indices;
+  ExpertIndices indices;
   std::int32_t *offsets, *pairs, *slots;
   std::int32_t* block_counts;  // (routing_blocks, experts + 1)
   TokenTiles tiles[2];
-  int count, experts;
-  bool has_wide_indices;
+  int count;
 };
 
 inline int routing_blocks(std::int64_t pairs) {
@@ -57,6 +56,7 @@ struct SlotSum {
   tilewright_matrix values, weights, y;
   const std::int32_t* slots;
   int tokens, top, columns;
+  ExpertIndices unsorted{};    // in place of the slots, as in ExpertGroups
   FastDivmod token_warps = 1;  // the launch sets it
 };
 

@@ -28,7 +28,7 @@ void lay_out_tokens(LinearPlan& plan, const LinearTraits& traits, int room) {
   s.x_depth = plan.is_wgmma() ? wgmma_token_depth(p.tile_tokens)
                               : panel_depth * (plan.x_stays ? p.panels_per_split : p.stage_panels);
   // The padding keeps the tokens of one read in different banks.
-  s.x_pitch = 2 * s.x_depth + (traits.by_rows() && reads_whole_vectors(p.tile_tokens) ? 64 : 16);
+  s.x_pitch = 2 * s.x_depth + (traits.by_rows() ? 64 : 16);
   s.x_stage_bytes = plan.is_wgmma() ? 2 * s.x_depth * p.tile_tokens : rows * s.x_pitch;
   s.x_stages = 1;
   if (plan.x_stays) return;
@@ -71,7 +71,7 @@ bool divide_work(LinearPlan& plan, const LinearTraits& traits, const Device& dev
 bool lay_out_shared_memory(LinearPlan& plan, const LinearTraits& traits, const Device& device) {
   const Partition& p = plan.partition;
   SharedLayout& s = plan.shared;
-  const int padding = traits.by_rows() && !reads_whole_vectors(p.tile_tokens) ? 32 : 0;  // see RowDecoder
+  const int padding = traits.by_rows() && plan.is_wgmma() ? 32 : 0;  // see RowDecoder
   s.piece_pitch = p.stage_panels * traits.piece_bytes() + padding;
   s.stage_bytes = traits.pieces() * p.row_warps * s.piece_pitch;
   if (s.stage_bytes > most_stage_bytes) return false;
@@ -97,7 +97,7 @@ bool lay_out_shared_memory(LinearPlan& plan, const LinearTraits& traits, const D
   if (s.stages < std::min(needed, 2)) return false;
   s.stages_in_flight =
       std::min(std::max(2, (weight_bytes_in_flight + s.stage_bytes / 2) / s.stage_bytes), s.stages);
-  s.prefetched_panels = p.token_tiles > 1 || traits.experts > 0
+  s.prefetched_panels = p.token_tiles > 1 && traits.experts == 0
                             ? 0
                             : std::max(1, 32 * 1024 / (p.row_warps * traits.panel_bytes()));
 

@@ -1,7 +1,6 @@
 #include "linear/layer.hpp"
 
 #include "gemm/failure.hpp"
-#include "linear/gemm_route.hpp"
 
 namespace tilewright::gemm_detail {
 namespace {
@@ -37,14 +36,16 @@ Layer::Layer(const LinearRequest& request, const tilewright_options& options, co
                        .may_fuse_norm = may_fuse_norm,
                        .batch_invariant = r_.batch_invariant != 0},
                       device, options.kernel);
+  const bool on_gemm = plan_.route == LinearRoute::gemm;
+  gemm_gathers_ = on_gemm && r_.k > 0 && in_vectors(r_.x, r_.k, 8) && GemmRoute::gathers(r_, device);
   copies_x_ = r_.k > 0 && ((has_norm && !plan_.fuses_norm) ||
-                           (r_.groups.top > 0 && plan_.route != LinearRoute::mma_sync) ||
-                           (plan_.route != LinearRoute::gemm && !is_x_ready));
+                           (r_.groups.top > 0 && plan_.route != LinearRoute::mma_sync && !gemm_gathers_) ||
+                           (!on_gemm && !is_x_ready));
 }
 
 void Layer::count(Arena& workspace) const {
   const tilewright_matrix x = place_x(workspace);
-  if (plan_.route == LinearRoute::gemm) const GemmRoute counted(r_, x, options_, device_, workspace);
+  if (plan_.route == LinearRoute::gemm) gemm_route(x, workspace);
 }
 
 void Layer::run(Arena& workspace) const {
@@ -56,7 +57,7 @@ void Layer::run(Arena& workspace) const {
          static_cast<int>(r_.k), static_cast<int>(x.row_stride), r_.eps},
         options_.stream);
   }
-  if (on_gemm) return GemmRoute(r_, x, options_, device_, workspace).run();
+  if (on_gemm) return gemm_route(x, workspace).run();
 #if TILEWRIGHT_WITH_LINEAR_KERNELS
   const bool is_bf16 = x.type == TILEWRIGHT_BF16;
   const auto launch = plan_.route == LinearRoute::wgmma ? is_bf16 ? launch_linear_wgmma<TILEWRIGHT_BF16>
@@ -74,7 +75,7 @@ std::string Layer::explanation() const {
   if (plan_.route == LinearRoute::gemm) {
     Arena counter(nullptr);
     const tilewright_matrix x = place_x(counter);
-    return first + GemmRoute(r_, x, options_, device_, counter).explanation();
+    return first + gemm_route(x, counter).explanation();
   }
   const Partition& p = plan_.partition;
   return first + fmt::format(
@@ -100,6 +101,10 @@ PackedWeight Layer::weight() const {
 
 tilewright_matrix Layer::place_x(Arena& workspace) const {
   return copies_x_ ? workspace.take_matrix(r_.m, r_.k, r_.x.type) : r_.x;
+}
+
+GemmRoute Layer::gemm_route(const tilewright_matrix& x, Arena& workspace) const {
+  return {r_, gemm_gathers_ ? std::nullopt : std::optional(x), options_, device_, workspace};
 }
 
 LinearArguments Layer::arguments(const tilewright_matrix& x) const {

@@ -1,9 +1,8 @@
 // The plan and the launches of one linear layer, or of one layer of all experts.
 #pragma once
 
+#include "linear/gemm_route.hpp"
 #include "linear/plan.hpp"
-#include "linear/request.hpp"
-#include "linear/weight_memory.hpp"
 
 namespace tilewright::gemm_detail {
 
@@ -14,6 +13,7 @@ class Layer {
   Layer(const LinearRequest& request, const tilewright_options& options, const Device& device);
 
   const LinearPlan& plan() const { return plan_; }
+  bool copies_x() const { return copies_x_; }
   std::string explanation() const;
 
   // Both take the same from `workspace`.
@@ -23,13 +23,14 @@ class Layer {
  private:
   PackedWeight weight() const;
   tilewright_matrix place_x(Arena& workspace) const;
+  GemmRoute gemm_route(const tilewright_matrix& x, Arena& workspace) const;
   LinearArguments arguments(const tilewright_matrix& x) const;
 
   const LinearRequest& r_;
   const tilewright_options& options_;
   const Device& device_;
   LinearPlan plan_;
-  bool copies_x_ = false;
+  bool copies_x_ = false, gemm_gathers_ = false;
 };
 
 }  // namespace tilewright::gemm_detail

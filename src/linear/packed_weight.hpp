@@ -134,6 +134,10 @@ struct PackedWeight {
 
   TILEWRIGHT_HOST_DEVICE constexpr int row_tiles() const { return (half + 7) / 8; }
   TILEWRIGHT_HOST_DEVICE constexpr int panels() const { return (k - 1) / panel_depth + 1; }
+  // What one row of a row-major weight has of a panel, or else the whole panel.
+  TILEWRIGHT_HOST_DEVICE constexpr int piece_bytes() const {
+    return encoding == Encoding::row_major ? 2 * panel_depth : panel_bytes;
+  }
 
   // The weight's row that is row `r` of a row tile; -1 for padding.
   TILEWRIGHT_HOST_DEVICE constexpr int row_in(int tile, int r) const {

@@ -37,7 +37,7 @@ class LinearPlanner {
     const bool may_split = is_hopper_ && !traits_.batch_invariant && traits_.experts == 0;
     for (int tokens = 8; tokens <= 256; tokens *= 2) {
       if (!has_tile(is_wgmma, tokens, all)) continue;
-      const int warps = is_wgmma ? most_wgmma_warps(tokens) : most_mma_sync_warps(tokens);
+      const int warps = is_wgmma ? most_wgmma_warps(tokens) : most_mma_sync_warps(tokens, traits_.by_rows());
       for (int rows = 1; rows <= warps; ++rows) {
         for (const int k_warps : {1, 2, 3, 4, 5, 8, 16}) {
           if (rows * k_warps > warps || (is_wgmma && k_warps > 1)) break;
@@ -138,6 +138,17 @@ double LinearTraits::matrices() const {
 int LinearTraits::tokens_each() const {
   const double mean = 1.0 * tokens / std::max(experts, 1);
   return static_cast<int>(std::min(std::ceil(mean + 2 * std::sqrt(mean)), 1.0 * tokens));
+}
+
+double LinearTraits::token_tiles(int tile_tokens) const {
+  if (experts == 0) return std::ceil(1.0 * tokens / tile_tokens);
+  // An expert's tokens are about normally distributed. It needs a tile for each boundary that they pass.
+  const double mean = 1.0 * tokens / experts;
+  if (mean > 4 * tile_tokens) return experts * (mean / tile_tokens + 0.5);
+  double tiles = matrices();
+  for (int passed = tile_tokens; passed < std::min(tokens, 8 * tile_tokens); passed += tile_tokens)
+    tiles += experts * std::erfc((passed + 0.5 - mean) / std::sqrt(2 * mean)) / 2;
+  return tiles;
 }
 
 LinearPlan plan_linear(const LinearTraits& traits, const Device& device, const char* forced) {

@@ -37,6 +37,8 @@ struct LinearTraits {
   // The matrices that are expected to be read, and the most tokens that one is expected to get.
   double matrices() const;
   int tokens_each() const;
+  // The tiles of so many tokens that all matrices together are expected to need.
+  double token_tiles(int tile_tokens) const;
 };
 
 struct LinearPlan {

@@ -42,6 +42,9 @@ inline std::vector<LinearTrial> linear_trials() {
 inline std::vector<ExpertsTrial> experts_trials() {
   const std::string device = "sim:sm90,sms=2";
   return {{.tokens = 5, .device = device},
+          {.tokens = 1, .top = 4, .format = TILEWRIGHT_WEIGHT_INT8, .trains = false, .device = device},
+          {.tokens = 1, .top = 3, .trains = false, .device = device},
+          {.tokens = 300, .hidden = 520, .inner = 40, .device = device},
           {.tokens = 90, .format = TILEWRIGHT_WEIGHT_MXFP4, .device = device},
           {.tokens = 1100, .experts = 40, .hidden = 8, .inner = 8, .device = device}};
 }

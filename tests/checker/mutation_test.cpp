@@ -76,23 +76,24 @@ using Place = std::tuple<std::string, int, std::string>;  // a file, a line and 
 std::map<Place, std::vector<Attempt>> find_places() {
   std::map<Place, std::vector<Attempt>> places;
   sim::take_sync_points();  // those of earlier tests
-  const auto add = [&](Attempt attempt, const std::string& folder) {
+  const auto add = [&](Attempt attempt, bool is_layer) {
     attempt.run();
     for (const sim::SyncPoint& point : sim::take_sync_points()) {
       attempt.point = point;
-      if (in_project(point.file).starts_with(folder))
-        places[{in_project(point.file), point.line, point.instruction}].push_back(attempt);
+      const std::string file = in_project(point.file);
+      if (!is_layer || file.starts_with("src/linear/") || file.ends_with("row_gather.hpp"))
+        places[{file, point.line, point.instruction}].push_back(attempt);
     }
   };
   for (const std::string& kernel : gemm_kernel_names()) {
     size_t form = 0;
     for (const Trial& trial : trials_of(kernel))
-      add({[trial] { run_once(trial, inputs_of(trial)); }, home_of(kernel), form++, {}}, "");
+      add({[trial] { run_once(trial, inputs_of(trial)); }, home_of(kernel), form++, {}}, false);
   }
   for (const LinearTrial& trial : linear_trials())
-    add({[trial] { run_trial(trial); }, "linear", 0, {}}, "src/linear/");
+    add({[trial] { run_trial(trial); }, "linear", 0, {}}, true);
   for (const ExpertsTrial& trial : experts_trials())
-    add({[trial] { run_trial(trial); }, "experts", 0, {}}, "src/linear/");
+    add({[trial] { run_trial(trial); }, "experts", 0, {}}, true);
   return places;
 }
 

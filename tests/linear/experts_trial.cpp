@@ -71,7 +71,7 @@ class ExpertsRun {
         must(dequantize(stack.weight, stack.batched(stack.dense), options));
       });
       must(run_experts(forward(), options));
-      must(Status(tilewright_activation_gradient(&backward(), &options)));
+      if (t_.trains) must(Status(tilewright_activation_gradient(&backward(), &options)));
     });
     for (const Region* region : {&y_, &preactivation_, &offsets_, &pairs_, &slots_, &gradient_, &dots_}) {
       if (region->has_stray_write()) return "a byte outside a matrix was written";
@@ -112,6 +112,7 @@ class ExpertsRun {
     p.tokens = t_.tokens, p.top = t_.top, p.experts = t_.experts, p.hidden = t_.hidden, p.inner = t_.inner;
     p.x = x_.device(), p.indices = integers(indices_), p.weights = weights_.device(), p.y = y_.device();
     p.gate_up = weights_of(stacks_[0]), p.down = weights_of(stacks_[1]);
+    if (!t_.trains) return p;
     p.preactivation = preactivation_.device();
     p.offsets = integers(offsets_), p.pairs = integers(pairs_), p.slots = integers(slots_);
     return p;
@@ -169,21 +170,23 @@ class ExpertsRun {
     for (std::int64_t pair = 0; pair < slots_count_; ++pair) ++next[expert_of(pair) + 1];
     for (std::int64_t expert = 0; expert < t_.experts; ++expert) {
       next[expert + 1] += next[expert];
-      if (static_cast<std::int64_t>(at(offsets_, 0, expert)) != next[expert + 1]) return "an offset is wrong";
+      if (t_.trains && static_cast<std::int64_t>(at(offsets_, 0, expert)) != next[expert + 1])
+        return "an offset is wrong";
     }
     for (std::int64_t token = 0; token < t_.tokens; ++token) {
       std::vector<double> y(t_.hidden);
       for (std::int64_t pair = token * t_.top; pair < (token + 1) * t_.top; ++pair) {
         const std::int64_t expert = expert_of(pair), slot = next[expert]++;
-        if (static_cast<std::int64_t>(at(pairs_, 0, slot)) != pair ||
-            static_cast<std::int64_t>(at(slots_, 0, pair)) != (expert < t_.experts ? slot : -1))
+        if (t_.trains &&
+            (static_cast<std::int64_t>(at(pairs_, 0, slot)) != pair ||
+             static_cast<std::int64_t>(at(slots_, 0, pair)) != (expert < t_.experts ? slot : -1)))
           return fmt::format("pair {} is not in slot {}", pair, slot);
         if (expert < t_.experts) follow_pair(token, expert, slot, at(weights_, token, pair % t_.top), y);
       }
       for (std::int64_t k = 0; k < t_.hidden; ++k) add_error(tallies_[3], at(y_, token, k), y[k]);
     }
     constexpr const char* names[] = {"the preactivation", "the gradient", "the dots", "y"};
-    for (int i = 0; i < 4; ++i) {
+    for (int i = t_.trains ? 0 : 3; i < 4; ++i) {
       if (!(tallies_[i].relative_error() < 8e-3))
         return fmt::format("{} has an error of {}", names[i], tallies_[i].relative_error());
     }
@@ -207,8 +210,9 @@ class ExpertsRun {
 }  // namespace
 
 std::string describe(const ExpertsTrial& t) {
-  return fmt::format("tokens={} top={} experts={} hidden={} inner={} format={} skew={} seed={} device={}",
-                     t.tokens, t.top, t.experts, t.hidden, t.inner, t.format, t.skew, t.seed, t.device);
+  return fmt::format(
+      "tokens={} top={} experts={} hidden={} inner={} format={} skew={} trains={} seed={} device={}",
+      t.tokens, t.top, t.experts, t.hidden, t.inner, t.format, t.skew, t.trains, t.seed, t.device);
 }
 
 std::string run_trial(const ExpertsTrial& trial) {
@@ -225,13 +229,14 @@ ExpertsTrial random_experts_trial(std::uint64_t seed) {
   const std::int64_t step = up_to(4) == 1 ? 1 : 8;
   const auto extent = [&] { return (15 + up_to(200)) / step * step; };
   constexpr const char* generations[] = {"sm90", "sm90", "sm90", "sm80", "sm120"};
-  return {.tokens = up_to(2 << up_to(6)),
+  return {.tokens = up_to(5) == 1 ? 1 : up_to(4 << up_to(7)),
           .top = up_to(3),
           .experts = up_to(6),
           .hidden = extent(),
           .inner = extent(),
           .format = up_to(3) == 1 ? 0 : TILEWRIGHT_WEIGHT_F16 + static_cast<std::int32_t>(up_to(6)),
           .skew = 1 << (up_to(4) - 1) * 2,
+          .trains = up_to(2) == 1,
           .seed = seed,
           .device = device_name(4, static_cast<int>(seed % 1000), generations[up_to(5) - 1])};
 }

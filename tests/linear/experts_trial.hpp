@@ -11,6 +11,7 @@ struct ExpertsTrial {
   std::int64_t tokens = 1, top = 2, experts = 4, hidden = 136, inner = 72;
   std::int32_t format = 0;  // 0: plain tensors
   int skew = 1;             // the greater, the more pairs go to the first expert. A few go to none
+  bool trains = true;       // and otherwise asks only for y
   std::uint64_t seed = 1;
   std::string device{};
 };

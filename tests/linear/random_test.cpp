@@ -39,10 +39,8 @@ TEST(LinearRandom, LayersOfEveryFormatMatchFloat64) {
   });
   if (count < 500 || !is_hopper() || TILEWRIGHT_STARTER) return;
   for (int format = 0; format <= TILEWRIGHT_WEIGHT_NVFP4; ++format) {
-    for (const std::string route : {"mma_sync", "wgmma", "gemm"}) {
-      if (route != "wgmma" || format >= TILEWRIGHT_WEIGHT_FP8)
-        reached.try_emplace(fmt::format("{} on format {}", route, format));
-    }
+    for (const char* route : {"mma_sync", "wgmma", "gemm"})
+      reached.try_emplace(fmt::format("{} on format {}", route, format));
   }
   for (const auto& [what, times] : reached) EXPECT_GT(times, 0) << what;
 }

@@ -54,6 +54,8 @@ struct KernelConfig {
   // For FP8 weight gradients: each column of B has a block scale of its own, and groups along K are read
   // where they lie. See mainloop/group_mask.hpp.
   bool wgrad = false;
+  // Of Hopper's forms. The operation's `rows` say where the rows of A lie, and the problem's A is not read.
+  bool gathers_rows = false;
 
   // One step of a main loop covers one 128-byte swizzle row of K.
   static constexpr int step_bytes = 128;

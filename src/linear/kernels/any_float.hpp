@@ -23,6 +23,18 @@ TILEWRIGHT_DEVICE float rounded_to(std::int32_t type, float value) {
   return value;
 }
 
+// On the host, calls body(T{}) with one of the three types.
+template <class Body>
+void with_float_type(std::int32_t type, Body body) {
+  type == TILEWRIGHT_BF16 ? body(bfloat16_t{}) : type == TILEWRIGHT_F16 ? body(half_t{}) : body(float{});
+}
+
+TILEWRIGHT_DEVICE float warp_sum(float x) {
+  TILEWRIGHT_UNROLL
+  for (int distance = 16; distance > 0; distance /= 2) x += __shfl_xor_sync(0xFFFFFFFF, x, distance);
+  return x;
+}
+
 inline constexpr int job_threads = 256;
 
 TILEWRIGHT_DEVICE std::int64_t job_thread() { return std::int64_t{blockIdx.x} * job_threads + threadIdx.x; }

@@ -11,8 +11,7 @@ constexpr int copy_threads = 128;
 // The sum over the block, in an order that depends on nothing.
 TILEWRIGHT_DEVICE float block_sum(float x) {
   __shared__ float of_warps[copy_threads / 32];
-  TILEWRIGHT_UNROLL
-  for (int distance = 16; distance > 0; distance /= 2) x += __shfl_xor_sync(0xFFFFFFFF, x, distance);
+  x = warp_sum(x);
   if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = x;
   __syncthreads();
   float sum = 0;
@@ -72,7 +71,7 @@ __global__ void __launch_bounds__(copy_threads) copy_tokens(const __grid_constan
       arch::prefetch_l2(static_cast<const T*>(job.gain.data) + k);
   }
   follow_earlier_kernel();
-  const int token = job.groups.top > 0 ? job.groups.top.div(job.groups.pairs[slot]) : slot;
+  const int token = job.groups.row_of(slot);
   if (job.groups.is_idle(slot)) return;
 
   const bool reorders = !in_vectors && job.positions != nullptr;
@@ -139,9 +138,7 @@ void launch_copy_of(const TokenCopy& job, void* stream) {
 }  // namespace
 
 void launch_copy_tokens(const TokenCopy& job, void* stream) {
-  (job.x.type == TILEWRIGHT_BF16  ? launch_copy_of<bfloat16_t>
-   : job.x.type == TILEWRIGHT_F16 ? launch_copy_of<half_t>
-                                  : launch_copy_of<float>)(job, stream);
+  with_float_type(job.x.type, [&]<class T>(T) { launch_copy_of<T>(job, stream); });
 }
 
 }  // namespace tilewright::gemm_detail

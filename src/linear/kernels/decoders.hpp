@@ -19,8 +19,6 @@ class QuantizedDecoder {
   static constexpr int bits = traits_of(Format::encoding).bits, per_word = 16 / bits;
 
  public:
-  static constexpr bool has_whole_vectors = false;
-
   struct Reader {
     const Words<4>* vectors;
     Format format;
@@ -58,13 +56,10 @@ class QuantizedDecoder {
 // Bulk copies are fastest if they keep their place within 128 bytes, so rows are padded little or not at all,
 // and several start in one bank. Half of them therefore read each pair of vectors in the other order, and
 // swap it. With `whole_vectors`, a lane takes eight consecutive elements of K, as it must then do from x, and
-// the rows need no padding. Otherwise ldmatrix keeps the order of K, which wgmma needs, and takes fewer
-// registers.
+// the rows need no padding. Otherwise ldmatrix keeps the order of K, which wgmma needs.
 template <bool whole_vectors>
 class RowDecoder {
  public:
-  static constexpr bool has_whole_vectors = whole_vectors;
-
   struct Reader {
     const RowDecoder& decoder;
     int row, depth;

@@ -13,11 +13,11 @@
 
 namespace tilewright::gemm_detail {
 
-template <class P, int tile_tokens>
+// A row-major weight has kernels of its own, because it needs fewer warps and more registers.
+template <class P, int tile_tokens, bool by_rows>
 class MmaSyncLinear {
   static constexpr int fragments = tile_tokens / 8;
   static constexpr bool loads_early = tile_tokens < 32;  // the epilogue's operands, if they have registers
-  using Rows = RowDecoder<reads_whole_vectors(tile_tokens)>;
   using Accumulators = float[4 * fragments];
   using TokenRows = std::uint32_t[fragments];  // a lane's offsets, where missing tokens repeat the last
 
@@ -30,12 +30,11 @@ class MmaSyncLinear {
   TILEWRIGHT_DEVICE void consume() {
     for_each_tile(a_, [&](const LinearTile& tile, bool is_first) TILEWRIGHT_INLINED {
       DirectEpilogue<P, fragments> epilogue(a_, tile, row_warp_, k_warp_);
-      const bool whole_vectors = Rows::has_whole_vectors && a_.weight.encoding == Encoding::row_major;
-      const int token = static_cast<int>(whole_vectors ? lane_ / 4 : lane_ % 8);
+      const int token = static_cast<int>(by_rows ? lane_ / 4 : lane_ % 8);
       TokenRows rows;
       TILEWRIGHT_UNROLL
       for (int f = 0; f < fragments; ++f) {
-        rows[f] = sizeof(SharedHeader) + (whole_vectors ? lane_ % 4 : lane_ / 8) * 16 +
+        rows[f] = sizeof(SharedHeader) + (by_rows ? lane_ % 4 : lane_ / 8) * 16 +
                   min(8 * f + token, tile.tokens - 1) * a_.shared.x_pitch;
         arch::hold_register(rows[f]);
       }
@@ -45,8 +44,11 @@ class MmaSyncLinear {
       }
       if (loads_early) epilogue.load_operands();
       Accumulators acc = {};
-      with_decoder<P, Rows>(
-          a_.weight, [&]<class Decoder>() TILEWRIGHT_INLINED { accumulate<Decoder>(acc, tile, rows); });
+      const auto run = [&]<class Decoder>() TILEWRIGHT_INLINED { accumulate<Decoder>(acc, tile, rows); };
+      if constexpr (by_rows)
+        run.template operator()<RowDecoder<true>>();
+      else
+        with_decoder<P, void>(a_.weight, run);
       if (!loads_early) epilogue.load_operands();
       epilogue.finish(acc, is_first);
     });
@@ -88,7 +90,7 @@ class MmaSyncLinear {
         const int f = i % fragments, step = i / fragments * 2;
         const auto* const x = shared_at<Words<4>>(rows[f] + offset + 128 * part + 32 * step);
         Words<4> b;  // of two steps
-        if constexpr (Decoder::has_whole_vectors)
+        if constexpr (by_rows)
           b = *x;
         else
           arch::ldmatrix<4>(b.at, arch::shared_address(x));
@@ -99,7 +101,7 @@ class MmaSyncLinear {
         }
       }
     };
-    if constexpr (Decoder::has_whole_vectors) {
+    if constexpr (by_rows) {
       TILEWRIGHT_NO_UNROLL  // there are no registers for both parts
       for (int part = 0; part < 2; ++part) multiply_part(part);
     } else {
@@ -113,13 +115,14 @@ class MmaSyncLinear {
   std::uint32_t lane_;
 };
 
-template <tilewright_type type, int tile_tokens>
-__global__ void __launch_bounds__(32 * (most_mma_sync_warps(tile_tokens) + most_weight_warps) + token_threads,
+template <tilewright_type type, int tile_tokens, bool by_rows>
+__global__ void __launch_bounds__(32 * (most_mma_sync_warps(tile_tokens, by_rows) + most_weight_warps) +
+                                      token_threads,
                                   1) linear_mma_sync(const __grid_constant__ LinearArguments a) {
   const int warp = __shfl_sync(0xFFFFFFFF, static_cast<int>(threadIdx.x / 32), 0);
   const int lane = static_cast<int>(threadIdx.x % 32);
   if constexpr (TILEWRIGHT_HAS_SM90) prefetch_weight(a);
-  arch::launch_dependents();
+  start_next_kernel(a);
   init_shared_memory(a, warp, token_threads, a.partition.row_warps);
   __syncthreads();
   if constexpr (TILEWRIGHT_HAS_SM90) {
@@ -129,7 +132,7 @@ __global__ void __launch_bounds__(32 * (most_mma_sync_warps(tile_tokens) + most_
     }
   }
   const int producer = warp - a.partition.consumer_warps;
-  if (producer < 0) return MmaSyncLinear<Pairs<type>, tile_tokens>(a, warp, lane).consume();
+  if (producer < 0) return MmaSyncLinear<Pairs<type>, tile_tokens, by_rows>(a, warp, lane).consume();
   if (producer >= a.partition.weight_warps)
     return TokenProducer<Pairs<type>>(a, 32 * (producer - a.partition.weight_warps) + lane).run();
   if (!a.bulk_copies) return WeightProducer<false>(a, producer).run();
@@ -138,12 +141,18 @@ __global__ void __launch_bounds__(32 * (most_mma_sync_warps(tile_tokens) + most_
   }
 }
 
+template <tilewright_type type, bool by_rows>
+auto mma_sync_kernel(int tokens) {
+  return tokens == 8    ? linear_mma_sync<type, 8, by_rows>
+         : tokens == 16 ? linear_mma_sync<type, 16, by_rows>
+                        : linear_mma_sync<type, 32, by_rows>;
+}
+
 template <tilewright_type type>
 void launch_linear_mma_sync(const LinearArguments& a, void* stream) {
-  const int tokens = a.partition.tile_tokens;
-  const auto kernel = tokens == 8    ? linear_mma_sync<type, 8>
-                      : tokens == 16 ? linear_mma_sync<type, 16>
-                                     : linear_mma_sync<type, 32>;
+  const auto kernel = a.weight.encoding == Encoding::row_major
+                          ? mma_sync_kernel<type, true>(a.partition.tile_tokens)
+                          : mma_sync_kernel<type, false>(a.partition.tile_tokens);
   const int producers = a.partition.weight_warps + mma_sync_token_warps;
   const LaunchStatus status = launch(kernel, launch_config_of(a, producers, stream), a);
   if (!status) throw_launch_failure(status.message());

@@ -19,7 +19,7 @@ class PairRange {
     const std::int64_t length = max(job.count - 1, 0) / (32 * job_warps * gridDim.x) * 32 + 32;
     first_ = static_cast<int>(min(job_thread() / 32 * length, std::int64_t{job.count}));
     end_ = static_cast<int>(min(first_ + length, std::int64_t{job.count}));
-    for (int bin = lane_; bin <= job.experts; bin += 32) counts_[bin] = 0;
+    for (int bin = lane_; bin <= job.indices.experts; bin += 32) counts_[bin] = 0;
     __syncwarp();
   }
 
@@ -27,7 +27,7 @@ class PairRange {
   template <class Visit>
   TILEWRIGHT_DEVICE void count(Visit visit) const {
     for (int pair = first_ + lane_; pair - lane_ < end_; pair += 32) {
-      const int bin = pair < end_ ? bin_of(pair) : -1;
+      const int bin = pair < end_ ? job_.indices[pair] : -1;
       const unsigned alike = __match_any_sync(0xFFFFFFFF, bin);
       const int number = bin < 0 ? 0 : counts_[bin] + __popc(alike & ((1U << lane_) - 1));
       __syncwarp();  // every lane has read its count
@@ -38,12 +38,6 @@ class PairRange {
   }
 
  private:
-  TILEWRIGHT_DEVICE int bin_of(int pair) const {
-    const std::int64_t index = job_.has_wide_indices ? static_cast<const std::int64_t*>(job_.indices)[pair]
-                                                     : static_cast<const std::int32_t*>(job_.indices)[pair];
-    return index >= 0 && index < job_.experts ? static_cast<int>(index) : job_.experts;
-  }
-
   const Routing& job_;
   int* counts_;
   int lane_, first_, end_;
@@ -55,10 +49,10 @@ __global__ void count_pairs(const __grid_constant__ Routing job) {
   follow_earlier_kernel();
   PairRange(job, counts).count([](int, int, int) {});
   __syncthreads();
-  for (int bin = static_cast<int>(threadIdx.x); bin <= job.experts; bin += job_threads) {
+  for (int bin = static_cast<int>(threadIdx.x); bin <= job.indices.experts; bin += job_threads) {
     int sum = 0;
     for (const auto& of_warp : counts) sum += of_warp[bin];
-    job.block_counts[blockIdx.x * (job.experts + 1) + bin] = sum;
+    job.block_counts[blockIdx.x * (job.indices.experts + 1) + bin] = sum;
   }
 }
 
@@ -84,7 +78,7 @@ TILEWRIGHT_DEVICE int scan(int count, Size size, Visit visit) {
 __global__ void sort_pairs(const __grid_constant__ Routing job) {
   __shared__ int counts[job_warps][most_bins], totals[most_bins], starts[most_bins];
   follow_earlier_kernel();
-  const int thread = static_cast<int>(threadIdx.x), warp = thread / 32, bins = job.experts + 1;
+  const int thread = static_cast<int>(threadIdx.x), warp = thread / 32, bins = job.indices.experts + 1;
   const PairRange range(job, counts);
   range.count([](int, int, int) {});
   __syncthreads();
@@ -111,16 +105,16 @@ __global__ void sort_pairs(const __grid_constant__ Routing job) {
 
   range.count([&](int pair, int bin, int number) {
     job.pairs[starts[bin] + number] = pair;
-    job.slots[pair] = bin < job.experts ? starts[bin] + number : -1;
+    job.slots[pair] = bin < job.indices.experts ? starts[bin] + number : -1;
   });
   if (blockIdx.x != 0) return;
-  for (int expert = thread; expert < job.experts; expert += job_threads)
+  for (int expert = thread; expert < job.indices.experts; expert += job_threads)
     job.offsets[expert] = starts[expert + 1];
   if (warp < job_warps - 2) return;  // with few pairs, the last warps have been idle
   const TokenTiles& tiles = job.tiles[job_warps - 1 - warp];
   if (tiles.list == nullptr) return;
   const int count = scan(
-      job.experts, [&](int expert) { return tiles.tokens.div(totals[expert] + tiles.tokens - 1); },
+      job.indices.experts, [&](int expert) { return tiles.tokens.div(totals[expert] + tiles.tokens - 1); },
       [&](int expert, int tile) {
         for (int done = 0; done < totals[expert]; done += tiles.tokens)
           tiles.list[tile++] = {expert, starts[expert] + done,
@@ -144,7 +138,10 @@ __global__ void sum_slots(const __grid_constant__ SlotSum job) {
     int own_slot = -1;
     float own_weight = 1;
     if (lane < min(together, job.top - first)) {
-      own_slot = job.slots[token * job.top + first + lane];
+      const int pair = token * job.top + first + lane;
+      own_slot = job.unsorted.data == nullptr                ? job.slots[pair]
+                 : job.unsorted[pair] < job.unsorted.experts ? pair
+                                                             : -1;
       if (job.weights.data != nullptr) own_weight = load_float(job.weights, token, first + lane);
     }
     if (own_slot < 0 || own_slot >= job.tokens * job.top) own_slot = -1, own_weight = 0;
@@ -187,9 +184,7 @@ void launch_routing(const Routing& job, void* stream) {
 }
 
 void launch_sum_slots(const SlotSum& job, void* stream) {
-  (job.y.type == TILEWRIGHT_BF16  ? launch_sum_of<bfloat16_t>
-   : job.y.type == TILEWRIGHT_F16 ? launch_sum_of<half_t>
-                                  : launch_sum_of<float>)(job, stream);
+  with_float_type(job.y.type, [&]<class T>(T) { launch_sum_of<T>(job, stream); });
 }
 
 }  // namespace tilewright::gemm_detail

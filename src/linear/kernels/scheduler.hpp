@@ -24,6 +24,11 @@ TILEWRIGHT_DEVICE PanelRange panels_of_block(const LinearArguments& a) {
   return {first, min(a.partition.panels_per_split, a.partition.panels - first)};
 }
 
+// With experts, for_each_tile does this once the routing is settled.
+TILEWRIGHT_DEVICE void start_next_kernel(const LinearArguments& a) {
+  if (a.groups.experts == 0) arch::launch_dependents();
+}
+
 // Calls body(tile, is_first). In a dense layer token tiles vary fastest, so that the clusters which share
 // rows of the weight run together. With experts the row groups do, and their list is read one tile ahead.
 template <class Body>
@@ -33,16 +38,21 @@ TILEWRIGHT_DEVICE void for_each_tile(const LinearArguments& a, Body body) {
   const int first = static_cast<int>(blockIdx.y);
   TokenTile next{0, 0, a.tokens};
   if (has_experts) {
-    arch::grid_dependency_wait();  // the kernel before may still be listing the tiles
-    next = a.groups.tiles.list[p.row_groups.div(first)];
+    if (!a.groups.is_settled)
+      arch::grid_dependency_wait();  // the kernel before may still be listing the tiles
+    arch::launch_dependents();
+    next = a.groups.tile(p.row_groups.div(first));
   }
+  bool is_first = true;
   TILEWRIGHT_NO_UNROLL
-  for (int number = first; number < p.tiles && next.count > 0; number += p.clusters) {
+  for (int number = first; number < p.tiles; number += p.clusters) {
     int row_group = number;
     TokenTile tokens = next;
     if (has_experts) {
+      if (tokens.count == 0 && a.groups.is_sorted()) break;
       row_group = p.row_groups.rem(number);
-      if (number + p.clusters < p.tiles) next = a.groups.tiles.list[p.row_groups.div(number + p.clusters)];
+      if (number + p.clusters < p.tiles) next = a.groups.tile(p.row_groups.div(number + p.clusters));
+      if (tokens.count == 0) continue;
     } else if (p.token_tiles > 1) {
       int within = 0, column = 0;
       const int left = p.band_tiles.divmod(within, number) * p.band_width;
@@ -54,8 +64,10 @@ TILEWRIGHT_DEVICE void for_each_tile(const LinearArguments& a, Body body) {
     const int row_tile = row_group * p.row_warps;
     body(LinearTile{row_tile, tokens.first, min(p.row_warps.divisor, a.weight.row_tiles() - row_tile),
                     tokens.count, tokens.expert},
-         number == first);
+         is_first);
+    is_first = false;
   }
+  if (is_first) arch::grid_dependency_wait();  // a kernel must not end before the one ahead of it
 }
 
 inline LaunchConfig launch_config_of(const LinearArguments& a, int other_warps, void* stream) {

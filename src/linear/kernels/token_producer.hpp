@@ -63,8 +63,7 @@ class TokenProducer {
     shift_ = __clz(2 * tile.tokens - 1) - __clz(token_threads);
     token_ = thread_ >> shift_;
     has_token_ = token_ < tile.tokens;
-    int row = tile.token + token_;
-    if (a_.groups.top > 0 && has_token_) row = a_.groups.top.div(a_.groups.pairs[row]);
+    const int row = has_token_ ? a_.groups.row_of(tile.token + token_) : 0;
     source_ = static_cast<const std::uint16_t*>(a_.x) + row * a_.x_pitch;
   }
 

@@ -18,17 +18,25 @@ namespace tilewright::gemm_detail {
 // start.
 TILEWRIGHT_DEVICE void prefetch_weight(const LinearArguments& a) {
   const PackedWeight& weight = a.weight;
+  int row_group = static_cast<int>(blockIdx.y);
+  std::int64_t start = 0;
+  if (a.groups.experts > 0) {
+    if (!a.groups.is_settled) return;
+    const TokenTile tile = a.groups.tile(a.partition.row_groups.divmod(row_group, row_group));
+    if (tile.count == 0) return;
+    start = tile.expert * weight.expert_pitch;
+  }
   const bool by_rows = weight.encoding == Encoding::row_major;
   const int piece = static_cast<int>(threadIdx.x % 32 * (blockDim.x / 32) + threadIdx.x / 32);
   const int half = by_rows ? piece % 2 : 0, rows = (by_rows ? 8 : 1) * a.partition.row_warps;
-  const int within = by_rows ? piece / 2 : piece, row = static_cast<int>(blockIdx.y) * rows + within;
+  const int within = by_rows ? piece / 2 : piece, row = row_group * rows + within;
   const PanelRange range = panels_of_block(a);
-  const int panel_bytes = by_rows ? 2 * panel_depth : weight.panel_bytes, start = range.first * panel_bytes;
+  start += range.first * weight.piece_bytes();
   // A row-major weight's last panel may be short.
   const int panels = min(a.shared.prefetched_panels, range.count - (by_rows ? 1 : 0));
   if (within < rows && row < (by_rows ? weight.n / 2 : weight.row_tiles()) && panels > 0)
     arch::bulk_prefetch((half == 0 ? weight.data : weight.second_half) + row * weight.pitch + start,
-                        panels * panel_bytes);
+                        panels * weight.piece_bytes());
 }
 
 // With `bulk` copies, one lane of each warp does all of this.
@@ -42,7 +50,7 @@ class WeightProducer {
   TILEWRIGHT_DEVICE void run() {
     const PackedWeight& weight = a_.weight;
     const PanelRange range = panels_of_block(a_);
-    const int panel_bytes = by_rows() ? 2 * panel_depth : weight.panel_bytes;
+    const int panel_bytes = weight.piece_bytes();
     const int start = range.first * panel_bytes, step_bytes = a_.partition.stage_panels * panel_bytes;
     int end = start + range.count * panel_bytes;
     if (by_rows()) end = min(end, (weight.k + 7) / 8 * 16);
@@ -98,16 +106,16 @@ class WeightProducer {
       });
       arch::mbarrier_arrive_expect_tx(ring_.full(slot), sum);
     } else {
-      const int mine = static_cast<int>(threadIdx.x % 32 * 16);
-      for_each_piece(tile, at + mine, [&](int to, const std::uint8_t* from) {
-        TILEWRIGHT_NO_UNROLL
-        for (int first = 0; first < bytes; first += 4 * 512) {
+      // A lone warp takes long over each instruction, so the loop over the pieces has as few as it can.
+      TILEWRIGHT_NO_UNROLL
+      for (int first = static_cast<int>(threadIdx.x % 32 * 16); first < bytes; first += 4 * 512) {
+        for_each_piece(tile, at + first, [&](int to, const std::uint8_t* from) {
           TILEWRIGHT_UNROLL
           for (int i = 0; i < 4 * 512; i += 512) {
-            if (i < bytes - first - mine) arch::cp_async<16>(stage + to + mine + first + i, from + first + i);
+            if (i < bytes - first) arch::cp_async<16>(stage + first + to + i, from + i);
           }
-        }
-      });
+        });
+      }
       arch::cp_async_mbarrier_arrive_noinc(ring_.full(slot));
     }
     ++filled_;

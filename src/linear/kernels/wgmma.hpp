@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(WgmmaLinear<Pairs<type>, tile_tokens>::threads
   const int warp = __shfl_sync(0xFFFFFFFF, static_cast<int>(threadIdx.x / 32), 0);
   const int lane = static_cast<int>(threadIdx.x % 32);
   prefetch_weight(a);
-  arch::launch_dependents();
+  start_next_kernel(a);
   if (threadIdx.x == 64) prefetch_tma_descriptor(&x);
   init_shared_memory(a, warp, 1, a.partition.consumer_warps);
   __syncthreads();

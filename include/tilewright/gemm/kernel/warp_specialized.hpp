@@ -9,6 +9,7 @@
 #include <tilewright/gemm/epilogue/register_epilogue.hpp>
 #include <tilewright/gemm/kernel/launching.hpp>
 #include <tilewright/gemm/mainloop/group_mask.hpp>
+#include <tilewright/gemm/producer/row_gather.hpp>
 #include <tilewright/gemm/producer/tma_producer.hpp>
 #include <tilewright/gemm/scheduler/consumer_turns.hpp>
 #include <tilewright/gemm/scheduler/stream_k.hpp>
@@ -59,8 +60,11 @@ struct WarpSpecializedGemm {
         return Producer(arguments, parameters.tma, shared.stages, shared.queue, shared.mailbox, cluster)
             .run();
       arch::cluster_wait();
-      run_producer_warp<cfg, Mainloop>(arguments, shared.stages, shared.queue,
-                                       static_cast<int>(threadIdx.x) - 32);
+      const int thread = static_cast<int>(threadIdx.x) - 32;
+      if constexpr (cfg.gathers_rows)
+        gather_rows<cfg>(arguments, parameters.operation.rows, shared.stages, shared.queue, thread);
+      else
+        run_producer_warp<cfg, Mainloop>(arguments, shared.stages, shared.queue, thread);
     } else {
       if (warp < 8 && arch::elect_one()) init_barriers(arguments, shared, cluster.rank, warp - 4);
       arch::cluster_arrive_relaxed();

@@ -24,7 +24,9 @@ struct ProducerTasks {
   // That read the work queue.
   TILEWRIGHT_DEVICE int warps() const { return gather || scales ? producer_threads / 32 : 0; }
   // At each slot's full barrier.
-  TILEWRIGHT_DEVICE int arrivals() const { return (int{gather} + int{scales}) * producer_threads; }
+  TILEWRIGHT_DEVICE int arrivals() const {
+    return cfg.gathers_rows ? 32 : (int{gather} + int{scales}) * producer_threads;
+  }
 };
 
 // A producer thread's part in bringing one tile's block scales. A stage has A's rows, then B's runs of

@@ -35,7 +35,8 @@ class TmaProducer {
     return {describe_operand<cfg, Factor::a>(a, s.grouping), describe_operand<cfg, Factor::b>(b, s.grouping),
             StagedC<cfg>::describe(arguments),
             (a_rows * cfg.a_bits() + (b.gathered ? 0 : cfg.tile_n * cfg.b_bits())) * cfg.tile_k() / 8,
-            !a.gathered && !b.gathered && !a.mn_major && !b.mn_major && b_boxes == s.cluster_m};
+            (cfg.gathers_rows || !a.gathered) && !b.gathered && !a.mn_major && !b.mn_major &&
+                b_boxes == s.cluster_m};
   }
 
   TILEWRIGHT_DEVICE TmaProducer(const Arguments& arguments, const TmaParameters& tma, Stages<cfg>& stages,
@@ -107,7 +108,7 @@ class TmaProducer {
     // A crowded kernel has few clusters along M, and no registers to tell them apart.
     if (cfg.crowded() || work.row < schedule.cluster_m * cfg.tile_m)
       loader_of_b(work).prefetch(steps, tma_.one_copy_each);
-    if (!cfg.crowded() && work.column < schedule.cluster_n * schedule.tile_n)
+    if (!cfg.crowded() && !cfg.gathers_rows && work.column < schedule.cluster_n * schedule.tile_n)
       loader_of_a(work).prefetch(steps, tma_.one_copy_each);
   }
 
@@ -144,7 +145,7 @@ class TmaProducer {
       for_each_step(
           [&](int slot, std::uint64_t& full, int step) {
             load_b(slot, full, step * cfg.tile_k());
-            load_a(slot, full, step * cfg.tile_k());
+            if constexpr (!cfg.gathers_rows) load_a(slot, full, step * cfg.tile_k());
           },
           true);
     };

@@ -25,7 +25,8 @@ struct SchedulerTraits {
 
   bool supports(const ProblemTraits& p, ClusterShape shape) const {
     if (!has_clusters) return shape.m == (cfg.paired ? 2 : 1) && shape.n == 1 && shape.split == 1;
-    if (!cfg.swapped()) return shape.split == 1;
+    if (!cfg.swapped())
+      return shape.split == 1 && (shape.n == 1 || !cfg.gathers_rows);  // only TMA multicasts
     // Split-K interleaves the rows among the blocks, which a reduction along columns cannot follow.
     return shape.m * shape.n <= 2 &&
            (shape.split == 1 || !(p.batch_invariant || p.operation.reduces_columns));

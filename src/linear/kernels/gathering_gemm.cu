@@ -1,0 +1,17 @@
+// Hopper's first GEMM of a mixture of experts, whose producer gathers each slot's token.
+#include "linear/kernels/keep_and_activate.hpp"
+
+namespace tilewright::gemm_detail {
+
+struct GatherAndActivate : KeepAndActivate<true> {
+  GatheredRows rows;
+};
+
+tilewright_status run_gathering_gemm(const tilewright_gemm_problem& problem, const KeptActivation& operation,
+                                     const tilewright_matrix& x, const ExpertGroups& groups,
+                                     const tilewright_options& options, std::size_t* workspace_bytes) {
+  const GatheredRows rows{x.data, static_cast<std::uint32_t>(2 * x.row_stride), groups.pairs, groups.top};
+  return run_gated_gemm(problem, GatherAndActivate{{operation}, rows}, options, workspace_bytes);
+}
+
+}  // namespace tilewright::gemm_detail
