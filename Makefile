@@ -21,6 +21,7 @@ all: build-tools
 run: build-tools
 	$(call build,starter,-DTILEWRIGHT_CUDA=$(if $(shell scripts/list_gpus),ON,OFF),--target tilewright)
 	build-starter/tilewright gemm --random 512x512x512 --check
+	@[ -z "$$(scripts/list_gpus)" ] || echo "For this GPU's fastest kernels, which it proves and times: make && build/tilewright tune"
 
 # TEST_PYTHON names an interpreter to use instead of a virtual environment; empty, it leaves Python out.
 ifeq ($(origin TEST_PYTHON),undefined)

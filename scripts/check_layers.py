@@ -39,10 +39,11 @@ TOOLS = {
     "check": {"src/sim"},
     "bench": set(),
     "selftest": {"src/record", "src/tools/check"},
+    "tune": {"src/record", "src/tools/bench", "src/tools/selftest"},
     "explain": {"gemm", "src/gemm", "src/sim", "src/tools/check", "src/tools/selftest"},
     "lessons": {"lessons", "src/routing", "src/sim", "src/tools/bench", "src/tools/layout"},
 }
-TOOLS["cli"] = {"lessons", *(f"src/tools/{tool}" for tool in TOOLS)}
+TOOLS["cli"] = {"lessons", "src/record", *(f"src/tools/{tool}" for tool in TOOLS)}
 MAY_INCLUDE |= {
     f"src/tools/{tool}": PUBLIC | {"src/io", "src/process", "src/reference"} | more
     for tool, more in TOOLS.items()
@@ -93,7 +94,7 @@ def layer_of(path: Path) -> str:
         return "pipeline"
     if name == "trace":
         return "atom"
-    if name in ("gemm", "quantize", "weight", "linear", "experts") and len(path.parts) == 3:
+    if name in ("gemm", "quantize", "weight", "linear", "experts", "tuning") and len(path.parts) == 3:
         return "gemm.h"
     return {"gemm_epilogue": "gemm", "sim": "arch"}.get(name, name)
 

@@ -1,6 +1,7 @@
 // The module tilewright._native. python/tilewright/_native.pyi describes it.
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
+#include <tilewright/tuning.h>
 
 #include <tilewright/sim.hpp>
 
@@ -15,6 +16,7 @@
 #include "tools/layout/report.hpp"
 #include "torch.hpp"
 #include "weight.hpp"
+#include "workspace_cache.hpp"
 
 namespace tilewright::python {
 namespace {
@@ -74,6 +76,18 @@ void bind_gemm(nb::module_& module) {
     nb::list names;
     for (const std::string& name : gemm_kernel_names()) names.append(name);
     return names;
+  });
+  module.def("tuning_suite", [](const std::string& device) {
+    GemmOptions options;
+    options.device = device.c_str();
+    const char* text = nullptr;
+    if (tilewright_tuning_suite(&options, &text) != TILEWRIGHT_OK)
+      throw std::runtime_error(tilewright_last_error());
+    return text;
+  });
+  module.def("reload_tuning", [] {
+    tilewright_tuning_reload();
+    ++workspace_epoch;
   });
 }
 

@@ -23,6 +23,9 @@ inline void forget_addresses(std::initializer_list<tilewright_matrix*> matrices)
   }
 }
 
+// Raising it makes every remembered size stale.
+inline int workspace_epoch = 0;
+
 // The result of `query`, which runs only if the bytes of `key` have not been seen lately on this device. The
 // GIL protects the cache.
 template <class Key, class Query>
@@ -30,13 +33,15 @@ std::size_t cached_workspace_size(const Key& key, const Options& options, Query 
   struct Entry {
     std::string key, device;
     std::size_t bytes = 0;
+    int epoch = 0;
   };
   static Entry entries[1024];
   const std::string_view text(reinterpret_cast<const char*>(&key), sizeof key);
   Entry& entry = entries[std::hash<std::string_view>{}(text) % std::size(entries)];
-  if (entry.key != text || entry.device != options.get()->device) {
+  if (entry.key != text || entry.device != options.get()->device || entry.epoch != workspace_epoch) {
     entry.bytes = query();
     entry.key = text;
+    entry.epoch = workspace_epoch;
     entry.device = options.get()->device;
   }
   return entry.bytes;

@@ -16,6 +16,7 @@ from ._native import LayoutError, kernel_names
 from ._native import version as __version__
 from ._paths import cmake_dir, include_dir
 from ._quantize import dequantize, quantize
+from ._tune import tune
 from ._weight import Weight
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ __all__ = [
     "mlp",
     "plan",
     "quantize",
+    "tune",
 ]
 
 # If PyTorch is imported later, the first call with a tensor registers torch.ops.tilewright.

@@ -4,13 +4,13 @@ import os
 import signal
 import sys
 
-from ._paths import PACKAGE
+from ._paths import COMMAND
 
 
 def main() -> None:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execv(PACKAGE / "bin" / "tilewright", ["tilewright", *sys.argv[1:]])
+    os.execv(COMMAND, ["tilewright", *sys.argv[1:]])
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from . import _native
 
 # An editable installation keeps the sources apart from what was built.
 PACKAGE = Path(_native.__file__).parent
+COMMAND = PACKAGE / "bin" / "tilewright"
 
 
 def include_dir() -> str:

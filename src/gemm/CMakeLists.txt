@@ -5,7 +5,8 @@ add_library(tilewright_plan STATIC
 target_link_libraries(tilewright_plan PUBLIC tilewright_headers fmt::fmt-header-only PRIVATE tilewright_record)
 
 add_library(tilewright_gemm SHARED
-  api.cpp catalogue.cpp device.cpp gpu_scope.cpp overlap.cpp run.cpp validate.cpp ../quantize/quantize.cpp)
+  api.cpp catalogue.cpp device.cpp gpu_scope.cpp overlap.cpp plan_cache.cpp run.cpp suite_row.cpp tuning.cpp
+  validate.cpp ../quantize/quantize.cpp)
 add_library(tilewright::gemm ALIAS tilewright_gemm)
 target_link_libraries(tilewright_gemm PUBLIC tilewright_headers PRIVATE tilewright_cuda tilewright_plan tilewright_routing)
 target_include_directories(tilewright_gemm PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

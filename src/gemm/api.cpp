@@ -1,6 +1,8 @@
 // The functions of <tilewright/gemm.h> that multiply and plan.
 #include "gemm/boundary.hpp"
+#include "gemm/plan_cache.hpp"
 #include "gemm/run.hpp"
+#include "gemm/tuning.hpp"
 #include "gemm/validate.hpp"
 
 namespace tilewright::gemm_detail {
@@ -43,7 +45,8 @@ void multiply(const Call& call, std::span<const Kernel> kernels, const void* ope
   const Problem problem = lower(call.request);
   const bool has_workspace = call.options.workspace != nullptr;
   const ProblemTraits traits = traits_of(problem, has_workspace, call.operation);
-  const Plan plan = make_plan(kernels, traits, *call.device, call.options.kernel);
+  const Plan plan =
+      make_plan(kernels, traits, *call.device, call.options.kernel, call.options.workspace_bytes);
   if (call.options.workspace_bytes < plan.workspace_bytes) {
     invalid("workspace_bytes = {}, but this problem needs {}; a null workspace also works, more slowly",
             call.options.workspace_bytes, plan.workspace_bytes);
@@ -114,7 +117,7 @@ tilewright_status tilewright_gemm_query(const tilewright_gemm_problem* problem,
       const ProblemTraits traits = traits_of(lower(call.request), true, {});
       chosen = make_plan(catalogue(), traits, *call.device, call.options.kernel);
       name = full_name(chosen);
-      explanation = explain(catalogue(), chosen, traits, *call.device);
+      explanation = explain(catalogue(), chosen, traits, *call.device, objection_to_tuning(*call.device));
     }
     plan->kernel[name.copy(plan->kernel, sizeof plan->kernel - 1)] = 0;
     plan->workspace_bytes = chosen.workspace_bytes;

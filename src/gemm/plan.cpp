@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <climits>
-#include <type_traits>
-#include <unordered_map>
 
 #include "gemm/cost_model.hpp"
 #include "gemm/failure.hpp"
 #include "gemm/proven.hpp"
 #include "gemm/routes.hpp"
+#include "record/record.hpp"
 
 namespace tilewright::gemm_detail {
 namespace {
@@ -60,17 +59,27 @@ double estimate_microseconds(const Plan& plan, const ProblemTraits& traits, cons
   return estimate_portable_microseconds(plan, traits, device);
 }
 
-// Keeps the cheapest of the launches that it is shown.
+// Keeps the cheapest of the launches that it is shown, or adds them all to a list.
 class Search {
  public:
-  Search(const Kernel& kernel, const Device& device, const Choices& choices, double ceiling)
+  Search(const Kernel& kernel, const Device& device, const Choices& choices, double ceiling,
+         std::vector<Plan>* list = nullptr)
       : kernel_(kernel),
         cfg_(kernel.traits.cfg),
         scheduler_(kernel.traits.scheduler),
         device_(device),
         choices_(choices),
-        ceiling_(ceiling) {}
+        ceiling_(ceiling),
+        list_(list) {}
 
+  void try_both_orientations(const ProblemTraits& traits) {
+    try_orientation(traits, false);
+    if (traits.may_transpose) try_orientation(transposed(traits), true);
+  }
+
+  Verdict verdict() const { return {best_, std::string(best_.kernel == nullptr ? obstacle_ : "")}; }
+
+ private:
   void try_orientation(const ProblemTraits& traits, bool transpose) {
     if (!allows(choices_.transpose, int{transpose})) return;
     if (const Support support = kernel_.traits.epilogue.supports(traits); !support) {
@@ -89,9 +98,6 @@ class Search {
     }
   }
 
-  Verdict verdict() const { return {best_, std::string(best_.kernel == nullptr ? obstacle_ : "")}; }
-
- private:
   void try_cluster(Plan plan, const ProblemTraits& traits, ClusterShape shape) {
     if (!allows(choices_.cluster_m, shape.m) || !allows(choices_.cluster_n, shape.n) ||
         !allows(choices_.split, shape.split))
@@ -167,6 +173,7 @@ class Search {
     if (best_.kernel != nullptr && best_.microseconds <= plan.microseconds) return;
     complete_schedule(plan, traits, choices_);
     lay_out_workspace(plan);
+    if (list_ != nullptr) return list_->push_back(plan);
     best_ = plan;
     ceiling_ = std::min(ceiling_, plan.microseconds);
   }
@@ -177,11 +184,14 @@ class Search {
   const Device& device_;
   const Choices& choices_;
   double ceiling_;
+  std::vector<Plan>* list_;
   Plan best_;
   std::string_view obstacle_ = no_launch;
   static constexpr std::string_view no_launch =
       "no launch of it fits both the problem and the choices after '@'";
 };
+
+}  // namespace
 
 Plan forced_plan(std::span<const Kernel> kernels, const ProblemTraits& traits, const Device& device,
                  std::string_view forced) {
@@ -226,29 +236,12 @@ Plan cheapest_plan(std::span<const Kernel> kernels, const ProblemTraits& traits,
   return best;
 }
 
-struct Key {
-  const Device* device;
-  ProblemTraits traits;
-
-  bool operator==(const Key&) const = default;
-};
-
-struct HashKey {
-  std::size_t operator()(const Key& key) const {
-    static_assert(std::has_unique_object_representations_v<ProblemTraits>);
-    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(&key.traits), sizeof key.traits});
-  }
-};
-
-}  // namespace
-
 Verdict judge(const Kernel& kernel, const ProblemTraits& traits, const Device& device, const Choices& choices,
               double ceiling) {
   if (std::string obstacle = find_obstacle(kernel, traits, device); !obstacle.empty())
     return {{}, std::move(obstacle)};
   Search search(kernel, device, choices, ceiling);
-  search.try_orientation(traits, false);
-  if (traits.may_transpose) search.try_orientation(transposed(traits), true);
+  search.try_both_orientations(traits);
   return search.verdict();
 }
 
@@ -262,22 +255,19 @@ std::string reservation_about(const Kernel& kernel, const ProblemTraits& traits,
   if (kernel.traits.cfg.wgrad && !traits.needs_wgrad() &&
       (traits.grouping != Grouping::depth || traits.batch_invariant))
     return "it is meant for block1x128 scales, and for groups along K";
-  const Family family = kernel.traits.cfg.family();
-  if (family == Family::sm120 && device.capability == 90)
+  if (kernel.traits.cfg.family() == Family::sm120 && device.capability == 90)
     return "it is meant for SM120, and runs on Hopper only to be checked";
-  return has_run_on_hardware(family) ? "" : unless_proven(kernel.name, device);
+  return record::needs_selftest(kernel.name) ? unless_proven(kernel.name, device) : "";
 }
 
-Plan make_plan(std::span<const Kernel> kernels, const ProblemTraits& traits, const Device& device,
-               const char* forced) {
-  if (forced != nullptr) return forced_plan(kernels, traits, device, forced);
-  if (traits.operation.is_present) return cheapest_plan(kernels, traits, device);
-  thread_local std::unordered_map<Key, Plan, HashKey> seen;
-  const Key key{&device, traits};
-  if (const auto found = seen.find(key); found != seen.end()) return found->second;
-  const Plan plan = cheapest_plan(kernels, traits, device);
-  if (seen.size() >= 16384) seen.clear();  // bounds the memory of a server that meets ever new sizes
-  return seen.emplace(key, plan).first->second;
+std::vector<Plan> all_plans(std::span<const Kernel> kernels, const ProblemTraits& traits,
+                            const Device& device) {
+  std::vector<Plan> plans;
+  for (const Kernel& kernel : kernels) {
+    if (find_obstacle(kernel, traits, device).empty() && reservation_about(kernel, traits, device).empty())
+      Search(kernel, device, {}, no_ceiling, &plans).try_both_orientations(traits);
+  }
+  return plans;
 }
 
 }  // namespace tilewright::gemm_detail

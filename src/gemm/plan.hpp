@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "gemm/catalogue.hpp"
 #include "gemm/device.hpp"
@@ -62,6 +63,7 @@ struct Plan {
   Occupancy occupancy{};
   std::size_t partials_offset = 0, flags_offset = 0, workspace_bytes = 0;
   double microseconds = 0;
+  bool is_tuned = false;
 };
 
 // The workspace's parts start at multiples of this from an address rounded up to it.
@@ -76,22 +78,25 @@ struct Verdict {
 Verdict judge(const Kernel& kernel, const ProblemTraits& traits, const Device& device,
               const Choices& choices = {}, double ceiling = no_ceiling);
 
-inline bool has_run_on_hardware(Family family) {
-  return family == Family::sm90 || family == Family::sm80 || family == Family::fma;
-}
-
 // Why the plan does not choose a kernel that can run; empty if it may.
 std::string reservation_about(const Kernel& kernel, const ProblemTraits& traits, const Device& device);
 
-// `forced` is null, or as in tilewright_options.kernel. Each thread remembers the plans that it chose.
-Plan make_plan(std::span<const Kernel> kernels, const ProblemTraits& traits, const Device& device,
-               const char* forced);
+// The cost model's choice.
+Plan cheapest_plan(std::span<const Kernel> kernels, const ProblemTraits& traits, const Device& device);
+
+// `forced` is as in tilewright_options.kernel.
+Plan forced_plan(std::span<const Kernel> kernels, const ProblemTraits& traits, const Device& device,
+                 std::string_view forced);
+
+// Every launch that the cost model considers, of the kernels that it may choose.
+std::vector<Plan> all_plans(std::span<const Kernel> kernels, const ProblemTraits& traits,
+                            const Device& device);
 
 // plan_text.cpp
 Choices parse_choices(std::string_view text);
 std::string full_name(const Plan& plan);
 std::string explain(std::span<const Kernel> kernels, const Plan& plan, const ProblemTraits& traits,
-                    const Device& device);
+                    const Device& device, std::string_view remark);
 
 inline std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 

@@ -6,6 +6,7 @@
 #include "gemm/failure.hpp"
 #include "gemm/plan.hpp"
 #include "gemm/proven.hpp"
+#include "record/record.hpp"
 
 namespace tilewright::gemm_detail {
 namespace {
@@ -24,6 +25,7 @@ std::string describe_launch(const Plan& plan) {
   std::string text = fmt::format("{}: {} blocks, {}x{} tiles, {} stages, {} bytes of shared memory\n",
                                  full_name(plan), s.workers * s.cluster_m * s.cluster_n * s.split, cfg.tile_m,
                                  cfg.tile_n, plan.occupancy.stages, plan.occupancy.shared_bytes);
+  if (plan.is_tuned) text += "`tilewright tune` chose this launch.\n";
   if (plan.transpose) text += "The GEMM is computed transposed.\n";
   if (plan.a.packed_scale_bytes + plan.b.packed_scale_bytes > 0)
     text += "Scales are first packed into the workspace.\n";
@@ -104,9 +106,9 @@ std::string full_name(const Plan& plan) {
 }
 
 std::string explain(std::span<const Kernel> kernels, const Plan& plan, const ProblemTraits& traits,
-                    const Device& device) {
-  std::string text = describe_launch(plan);
-  if (!has_run_on_hardware(plan.kernel->traits.cfg.family()) &&
+                    const Device& device, std::string_view remark) {
+  std::string text = describe_launch(plan).append(remark);
+  if (record::needs_selftest(plan.kernel->name) &&
       (device.simulated() || !unless_proven(plan.kernel->name, device).empty()))
     text += "This kernel is assembled and simulated, not run on hardware.\n";
   if (traits.batch_invariant)

@@ -10,8 +10,9 @@
 namespace tilewright::gemm_detail {
 
 // The reservation about such a kernel: empty on the simulator, and once it has passed. A GPU's record is
-// read at the first question and never again, so no plan, workspace size or result changes while a program
-// runs.
+// read at the first question, so no plan, workspace size or result changes unless a program asks for that.
 std::string unless_proven(std::string_view kernel, const Device& device);
+
+void forget_selftests();
 
 }  // namespace tilewright::gemm_detail

@@ -247,6 +247,15 @@ void check_writable(const std::string& path) {
   if (access(folder_of(follow_links(path)).c_str(), W_OK | X_OK) != 0) fail(path, "write");
 }
 
+void prepare_own_file(const std::string& path) {
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw Error(folder.string() + ": cannot create: " + error.message());
+  if (std::filesystem::is_other(path, error)) throw Error(path + ": cannot write: it is not a regular file");
+  check_writable(path);
+}
+
 void write_file(const std::string& path, const Pieces& pieces) {
   Outputs({Output{path, nullptr}}).write({pieces});
 }

@@ -53,6 +53,9 @@ class Outputs {
 // Throws Error if write_file is bound to fail.
 void check_writable(const std::string& path);
 
+// Makes the folder of one of the program's own files. Throws Error if write_file is bound to fail.
+void prepare_own_file(const std::string& path);
+
 // Replaces a file whatever it holds. It is for the program's own files; a user's go through Outputs.
 void write_file(const std::string& path, const Pieces& pieces);
 

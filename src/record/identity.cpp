@@ -85,7 +85,7 @@ std::optional<Gpu> identify_gpu(int ordinal) {
              std::string(card.name) + ", compute capability " + to_string(card.major) + "." +
                  to_string(card.minor) + ", " + to_string(card.multiProcessorCount) +
                  " SMs; driver for CUDA " + release(driver) + ", built with CUDA " + release(CUDART_VERSION),
-             card.multiProcessorCount};
+             card.multiProcessorCount, card.name};
 }
 
 #else

@@ -10,6 +10,7 @@ struct Gpu {
   std::string id;           // its UUID, which stays the same whatever its ordinal
   std::string description;  // for people: the model, its size, and the versions of CUDA
   int sm_count;
+  std::string model = {};
 };
 
 // Nothing if CUDA cannot describe it, or this build has no CUDA.

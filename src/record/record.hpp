@@ -15,6 +15,9 @@ struct Key {
 
 using Kernels = std::set<std::string, std::less<>>;
 
+// Whether a kernel of the catalogue is of a family that has never run on hardware.
+inline bool needs_selftest(std::string_view kernel) { return kernel.starts_with("sm1"); }
+
 // In the user's state folder. Empty if the environment names none, or the key lacks a part.
 std::string path_of(const Key& key);
 

@@ -58,6 +58,7 @@ cudaError_t cudaGetDeviceCount(int* count) {
   return unless_capturing([&] { *count = 1; });
 }
 cudaError_t cudaSetDevice(int) { return cudaSuccess; }
+cudaError_t cudaGetDevice(int* ordinal) { return *ordinal = 0, cudaSuccess; }
 cudaError_t cudaDeviceSynchronize() {
   return unless_capturing([] {});
 }

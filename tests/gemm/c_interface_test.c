@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <tilewright/experts.h>
 #include <tilewright/quantize.h>
+#include <tilewright/tuning.h>
 
 _Static_assert(sizeof(tilewright_matrix) == 40 && offsetof(tilewright_matrix, type) == 32, "frozen");
 _Static_assert(sizeof(tilewright_scales) == 56, "frozen");

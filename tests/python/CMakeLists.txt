@@ -4,7 +4,7 @@ if(NOT TARGET tilewright_python)
   set_tests_properties(python.all PROPERTIES LABELS python SKIP_REGULAR_EXPRESSION skipped)
   return()
 endif()
-add_custom_target(tests_python DEPENDS tilewright_python)
+add_custom_target(tests_python DEPENDS tilewright_python tilewright)
 
 # One process for each line, since importing a framework takes longer than most tests.
 function(add_pytest name)
@@ -16,7 +16,7 @@ function(add_pytest name)
 endfunction()
 
 add_pytest(arrays test_layout.py test_matmul.py test_quantize.py test_jax.py test_publish.py test_counters.py
-           test_imports.py)
+           test_imports.py test_tune.py)
 add_pytest(torch test_torch.py test_gradients.py test_nn.py test_compile.py test_benchmarks.py test_manual.py)
 add_pytest(linear test_linear.py test_weight.py test_experts.py)
 add_pytest(fast_path test_fast_path.py)

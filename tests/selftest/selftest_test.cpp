@@ -191,5 +191,16 @@ TEST_F(Selftest, TheRecordLiesInTheStateFolderUnderTheLibrarysOwnBuild) {
 
 // NOLINTEND(concurrency-mt-unsafe)
 
+TEST(UnprovenKernels, AreThoseThatTheGpuRunsAndThatHaveNotPassedThere) {
+  const ScratchFolder folder;
+  setenv("XDG_STATE_HOME", folder.path().c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+  selftest::Survey survey{"cuda:0", "", {"c0", "b1"}, {{"sm120_a"}, {"sm120_b"}, {"sm100_a"}, {"sm80_a"}}};
+  survey.kernels[2].notes = {"it needs tcgen05"};
+  selftest::remember(survey.key, {"sm120_a", selftest::Verdict::passed});
+  EXPECT_THAT(selftest::unproven_kernels(survey), testing::ElementsAre("sm120_b"));
+  survey.kernels.push_back({"sm90_a"});
+  EXPECT_THAT(selftest::unproven_kernels(survey), testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace tilewright::test

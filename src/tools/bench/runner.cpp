@@ -312,12 +312,15 @@ RowResult run_row(const Settings& settings, const CublasLt* library, const Row& 
 
 Runner make_runner(const Settings& settings) {
   std::string setting = reference::use_gpu(settings.device);
+  int ordinal = 0;
+  reference::check_cuda(cudaGetDevice(&ordinal), "finding the GPU");
   std::shared_ptr<const CublasLt> library;
   if (settings.peer && settings.mode != Mode::sweep) {
     library = std::make_shared<CublasLt>();
     setting += ", beside cuBLASLt " + library->version();
   }
-  return {setting, [settings, library](const Row& row) { return run_row(settings, library.get(), row); }};
+  return {setting, [settings, library](const Row& row) { return run_row(settings, library.get(), row); },
+          ordinal};
 }
 
 }  // namespace tilewright::bench

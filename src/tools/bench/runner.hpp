@@ -23,6 +23,7 @@ struct Runner {
   // A contender that is refused, fails to launch or is wrong becomes a result. A fault that leaves the GPU
   // unusable throws.
   std::function<RowResult(const Row&)> run;
+  int ordinal = 0;  // of the GPU
 };
 
 // Throws reference::Refusal without a GPU, or without a peer that is wanted.

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "io/error.hpp"
+#include "io/file.hpp"
 #include "reference/device.hpp"
 
 namespace tilewright::bench {
@@ -165,6 +166,11 @@ std::vector<Row> parse_suite(std::string_view text, const std::string& source) {
   }
   if (rows.empty()) throw Refusal(source + ": it has no rows");
   return rows;
+}
+
+std::vector<Row> read_suite(const std::string& path) {
+  return path.empty() ? parse_suite(default_suite(), "the built-in suite")
+                      : parse_suite(io::InputFile(path).text(), path);
 }
 
 std::vector<Row> select_rows(const std::vector<Row>& suite, const Filter& filter) {

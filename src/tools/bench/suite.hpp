@@ -38,6 +38,9 @@ Row parse_row(const io::CsvRow& row, const std::string& source);
 // Throws as parse_row and io::read_csv do.
 std::vector<Row> parse_suite(std::string_view text, const std::string& source);
 
+// The built-in suite if the path is empty.
+std::vector<Row> read_suite(const std::string& path);
+
 struct Filter {
   std::vector<std::string> families;
   std::vector<std::string> rows;  // numbers, or ranges such as "4-6"

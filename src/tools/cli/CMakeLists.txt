@@ -12,10 +12,12 @@ add_executable(tilewright
   quantize.cpp
   save.cpp
   selftest.cpp
+  tune.cpp
 )
 target_link_libraries(tilewright PRIVATE
   tilewright_bench tilewright_calc tilewright_check tilewright_draw tilewright_gemm tilewright_reference tilewright_io
-  $<TARGET_NAME_IF_EXISTS:tilewright_explain> tilewright_selftest CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json
+  $<TARGET_NAME_IF_EXISTS:tilewright_explain> tilewright_selftest tilewright_tune CLI11::CLI11 fmt::fmt-header-only
+  nlohmann_json::nlohmann_json
 )
 target_compile_definitions(tilewright PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}"
                            TILEWRIGHT_WITH_EXPLAIN=$<TARGET_EXISTS:tilewright_explain>)

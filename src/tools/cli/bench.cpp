@@ -1,7 +1,6 @@
 #include <cstdio>
 #include <optional>
 
-#include "io/file.hpp"
 #include "io/output.hpp"
 #include "tools/bench/runner.hpp"
 #include "tools/cli/command.hpp"
@@ -34,10 +33,7 @@ void show(std::FILE* stream, const std::string& text) {
 }
 
 std::vector<bench::Row> chosen_rows(const BenchRequest& request) {
-  const std::vector<bench::Row> suite =
-      request.suite.empty() ? bench::parse_suite(bench::default_suite(), "the built-in suite")
-                            : bench::parse_suite(io::InputFile(request.suite).text(), request.suite);
-  std::vector<bench::Row> rows = bench::select_rows(suite, request.filter);
+  std::vector<bench::Row> rows = bench::select_rows(bench::read_suite(request.suite), request.filter);
   for (bench::Row& row : rows) row.spec.batch_invariant = request.batch_invariant;
   return rows;
 }

@@ -25,5 +25,6 @@ Command add_linear(CLI::App& parent);
 Command add_quantize(CLI::App& parent);
 Command add_run(CLI::App& parent);
 Command add_selftest(CLI::App& parent);
+Command add_tune(CLI::App& parent);
 
 }  // namespace tilewright::cli

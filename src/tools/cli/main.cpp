@@ -21,8 +21,8 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
   const Command commands[] = {
-      add_gemm(app), add_linear(app),  add_quantize(app), add_bench(app), add_selftest(app), add_check(app),
-      add_run(app),  add_explain(app), add_layout(app),   add_draw(app),  add_lesson(app),
+      add_gemm(app),  add_linear(app), add_quantize(app), add_bench(app),  add_tune(app), add_selftest(app),
+      add_check(app), add_run(app),    add_explain(app),  add_layout(app), add_draw(app), add_lesson(app),
   };
   app.footer(
       "Each subcommand has --help with examples.\n"

@@ -23,7 +23,7 @@ Examples:
 struct SelftestOptions {
   selftest::Request request;
   std::string device = "cuda";
-  double timeout_seconds = 120;
+  double timeout_seconds = selftest::default_seconds_per_child;
   std::string child;
 };
 
@@ -41,9 +41,7 @@ int run(const SelftestOptions& options) {
   if (!options.child.empty()) return run_child(options);
   if (!(options.timeout_seconds >= 0))
     throw UsageError("--timeout takes a number of seconds, or 0 for no limit");
-  const selftest::Parent parent(
-      {std::filesystem::read_symlink("/proc/self/exe"), "selftest", "--device", options.device},
-      options.timeout_seconds);
+  const selftest::Parent parent = selftest::parent_in_this_program(options.device, options.timeout_seconds);
   return selftest::run_and_report(parent, options.request, stdout) ? exit_success : exit_finding;
 }
 

@@ -112,17 +112,27 @@ Outcome Parent::test(const std::string& kernel) const {
   return outcome;
 }
 
+Parent parent_in_this_program(const std::string& device, double seconds_per_child) {
+  return {{std::filesystem::read_symlink("/proc/self/exe"), "selftest", "--device", device},
+          seconds_per_child};
+}
+
+std::vector<std::string> unproven_kernels(const Survey& survey) {
+  const record::Kernels passed = record::read(survey.key);
+  std::vector<std::string> unproven;
+  for (const Outcome& each : survey.kernels) {
+    if (!each.notes.empty()) continue;
+    if (each.kernel.starts_with("sm90_")) return {};  // Hopper runs SM120's kernels only to check them
+    if (record::needs_selftest(each.kernel) && !passed.contains(each.kernel)) unproven.push_back(each.kernel);
+  }
+  return unproven;
+}
+
 std::string prepare_record(const record::Key& key) {
   if (key.build.empty()) throw io::Error("the library was linked without a build ID");
   std::string path = record::path_of(key);
   if (path.empty()) throw io::Error("neither XDG_STATE_HOME nor HOME names a folder");
-  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) throw io::Error(folder.string() + ": cannot create: " + error.message());
-  if (std::filesystem::is_other(path, error))
-    throw io::Error(path + ": cannot write: it is not a regular file");
-  io::check_writable(path);
+  io::prepare_own_file(path);
   return path;
 }
 

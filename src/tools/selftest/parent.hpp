@@ -45,6 +45,15 @@ class Parent {
   double seconds_per_child_;
 };
 
+inline constexpr double default_seconds_per_child = 120;
+
+// For the command, whose children are the command again.
+Parent parent_in_this_program(const std::string& device,
+                              double seconds_per_child = default_seconds_per_child);
+
+// The kernels that the plan would choose on this GPU once they had passed.
+std::vector<std::string> unproven_kernels(const Survey& survey);
+
 // Makes the record's folder, and returns the record's path. Throws io::Error if it could not be written.
 std::string prepare_record(const record::Key& key);
 
