@@ -25,15 +25,4 @@ struct KeepAndActivate : KeptActivation {
   }
 };
 
-template <class Operation>
-tilewright_status run_gated_gemm(const tilewright_gemm_problem& problem, const Operation& operation,
-                                 const tilewright_options& options, std::size_t* workspace_bytes) {
-  OperationTraits traits = operation_traits<Operation>;
-  traits.reduces_rows = false;  // which would rule out the narrower tile
-  return call_own_kernels(headers_stamp,
-                          entries_of<OwnKernel<Operation, Math::bits16, Form::cooperative, 128, 256>,
-                                     OwnKernel<Operation, Math::bits16, Form::pingpong, 128, 128>>,
-                          &operation, traits, &problem, &options, workspace_bytes);
-}
-
 }  // namespace tilewright::gemm_detail
