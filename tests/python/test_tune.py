@@ -28,11 +28,15 @@ def test_it_tunes_what_has_run_and_then_takes_the_winners(monkeypatch, tmp_path)
         digest = (digest ^ letter) * 0x100000001B3 % 2**64
 
     def command(arguments, **_):
-        assert [",".join(line) for line in csv.reader(Path(arguments[2]).read_text().splitlines())][1:] == [row]
+        assert [",".join(line) for line in csv.reader(Path(arguments[2]).read_text().splitlines())][1:] == [
+            row
+        ]
         assert arguments[3:] == ["--device", "sim:" + ARCH, "--again"]
         table = tmp_path / f"tilewright/tuning/sim-sm90-7-SMs-{digest:016x}.txt"
         table.parent.mkdir(parents=True)
-        table.write_text(f"tilewright-tuning 1\ncard sim:sm90, 7 SMs\nkernels {digest:016x}\n{row} {winner}\nend\n")
+        table.write_text(
+            f"tilewright-tuning 1\ncard sim:sm90, 7 SMs\nkernels {digest:016x}\n{row} {winner}\nend\n"
+        )
         return subprocess.CompletedProcess(arguments, 0)
 
     monkeypatch.setattr(subprocess, "run", command)
