@@ -31,7 +31,7 @@ MAY_INCLUDE |= {
     "bench": PUBLIC | {"examples"},
     "examples": PUBLIC | {"gemm"},
     "python": PUBLIC | {"src/tools/layout", "src/sim"},
-    "tuning": {"gemm", "src/gemm", "src/io", "src/reference", "src/tools/bench"},
+    "tuning": {"gemm", "gemm.h", "src/gemm", "src/io", "src/linear", "src/reference", "src/tools/bench"},
 }
 # Each tool may also use the public headers, and the libraries that any program needs.
 TOOLS = {

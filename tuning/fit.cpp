@@ -7,7 +7,7 @@ namespace tilewright::fit {
 namespace {
 
 // Estimates this close share the choice. That makes the loss smooth, and rewards a clear margin.
-constexpr double softness = 0.02;
+constexpr double softness = 0.01;
 // The choice alone would be fitted to these rows' accidents. So the estimates of a row must also keep their
 // proportions, though an error far beyond `usual_error` counts only linearly.
 constexpr double proportion_weight = 10, usual_error = 0.05;
@@ -21,10 +21,10 @@ const Timing& fastest(const SweptRow& row) {
 }
 
 // What the choice is expected to lose, and the error of the estimates; both of logarithms.
-double loss_of(const SweptRow& row, const Rates& rates) {
+double loss_of(const SweptRow& row, const RateValues& rates) {
   std::vector<double> estimates;
   estimates.reserve(row.timings.size());
-  for (const Timing& timing : row.timings) estimates.push_back(std::log(estimate(timing, row.device, rates)));
+  for (const Timing& timing : row.timings) estimates.push_back(std::log(timing.estimate(rates)));
   const double least = std::ranges::min(estimates), best = std::log(fastest(row).microseconds);
   double chances = 0, regret = 0, total = 0, level = 0, spread = 0;
   std::vector<double> errors(estimates.size()), weights(estimates.size());
@@ -46,33 +46,28 @@ double loss_of(const SweptRow& row, const Rates& rates) {
 
 }  // namespace
 
-double estimate(const Timing& timing, const Device& device, const Rates& rates) {
-  return gemm_detail::estimate_hopper_microseconds(timing.plan, timing.traits, device, rates) +
-         timing.preparation;
-}
-
-Pick pick(const SweptRow& row, const Rates& rates) {
-  const auto estimated = [&](const Timing& timing) { return estimate(timing, row.device, rates); };
+Pick pick(const SweptRow& row, const RateValues& rates) {
+  const auto estimated = [&](const Timing& timing) { return timing.estimate(rates); };
   return {&*std::ranges::min_element(row.timings, {}, estimated), &fastest(row)};
 }
 
-Rates improve(Rates rates, std::span<const SweptRow> rows, int rounds) {
-  const Rates start = rates;
-  const auto loss = [&](const Rates& tried) {
+RateValues improve(RateValues rates, std::span<const SweptRow> rows, int rounds) {
+  const RateValues start = rates;
+  const auto loss = [&](const RateValues& tried) {
     double sum = 0;
     for (const SweptRow& row : rows) sum += loss_of(row, tried) / static_cast<double>(rows.size());
-    for (const Rate& rate : all_rates)
-      sum += drift_weight * std::pow(std::log(tried.*rate.value / start.*rate.value), 2);
+    for (std::size_t i = 0; i < start.size(); ++i)
+      sum += drift_weight * std::pow(std::log(tried[i] / start[i]), 2);
     return sum;
   };
   double least = loss(rates);
-  std::vector<double> steps(std::size(all_rates), 0.1);  // of logarithms, so that no rate changes its sign
+  std::vector<double> steps(rates.size(), 0.1);  // of logarithms, so that no rate changes its sign
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t i = 0; i < steps.size(); ++i) {
       bool better = false;
       for (int side = 0; side < 2 && !better; ++side) {
-        Rates tried = rates;
-        tried.*all_rates[i].value *= std::exp(steps[i]);
+        RateValues tried = rates;
+        tried[i] *= std::exp(steps[i]);
         const double now = loss(tried);
         better = now < least;
         if (better) {

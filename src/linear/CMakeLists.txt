@@ -4,12 +4,16 @@ if(TILEWRIGHT_STARTER)  # it is quick to build, and multiplies by a dequantized 
 else()
   set(has_kernels 1)
 endif()
+# The plan needs no kernel's code, so the programs in tuning/ can link it alone.
+add_library(tilewright_linear_plan STATIC cost.cpp launch_shape.cpp plan.cpp)
+target_link_libraries(tilewright_linear_plan PUBLIC tilewright_headers fmt::fmt-header-only)
+target_compile_definitions(tilewright_linear_plan PUBLIC TILEWRIGHT_WITH_LINEAR_KERNELS=${has_kernels})
+
 add_library(tilewright_linear OBJECT
-  activation_gradient.cpp checkpoint.cpp cost.cpp experts.cpp export.cpp gemm_route.cpp launch_shape.cpp layer.cpp
-  linear.cpp plan.cpp prepare.cpp request.cpp tensors.cpp weight_memory.cpp)
-target_link_libraries(tilewright_linear PRIVATE tilewright_headers fmt::fmt-header-only)
-target_compile_definitions(tilewright_linear PRIVATE TILEWRIGHT_WITH_LINEAR_KERNELS=${has_kernels})
-tilewright_compile_together(tilewright_linear)
+  activation_gradient.cpp checkpoint.cpp experts.cpp export.cpp gemm_route.cpp layer.cpp linear.cpp prepare.cpp
+  request.cpp tensors.cpp weight_memory.cpp)
+target_link_libraries(tilewright_linear PRIVATE tilewright_linear_plan)
+tilewright_compile_together(tilewright_linear_plan tilewright_linear)
 
 add_library(tilewright_linear_kernels STATIC)
 target_link_libraries(tilewright_linear_kernels PRIVATE tilewright_routing)
@@ -30,4 +34,4 @@ if(has_kernels)
     endforeach()
   endforeach()
 endif()
-target_link_libraries(tilewright_gemm PRIVATE tilewright_linear tilewright_linear_kernels)
+target_link_libraries(tilewright_gemm PRIVATE tilewright_linear tilewright_linear_plan tilewright_linear_kernels)

@@ -1,5 +1,4 @@
-// The time of a launch of a linear kernel, in a chain of others. docs/linear.md says where the rates come
-// from.
+// The time of a launch of a linear kernel, in a chain of others.
 #include <algorithm>
 #include <cmath>
 
@@ -8,19 +7,6 @@
 namespace tilewright::gemm_detail {
 namespace {
 
-// In microseconds, unless a name says otherwise.
-constexpr double launch_latency = 1.9;
-constexpr double early_start = 0.83;  // saved with so few blocks that they can start beside the kernel before
-constexpr double first_stage_per_kibibyte = 0.009;
-constexpr double per_rank = 0.1, per_sent_chunk = 0.0735;  // of split-K
-constexpr double idle_share = 0.17;  // of the SMs without a last tile, that memory misses
-constexpr double short_ring = 0.32;  // over the square of the stages
-constexpr double piece_overhead_bytes = 40;
-constexpr double shifted_copies = 0.04;  // of the time, if they change their place within 128 bytes
-constexpr double sm_kibibytes_per_microsecond = 170, bulk_copy = 0.0177, cp_async_piece = 0.07;
-constexpr double mma_sync_stage = 0.13, mma_sync_tile = 0.6, wgmma_stage = 0.0235, wgmma_chunk = 0.27;
-constexpr double copy_per_kibibyte = 0.017, norm_per_kibibyte = 0.027;  // of x, in mma.sync
-constexpr double cycles_per_instruction = 0.93, mma_sync_cycles_per_token = 0.78;
 constexpr double cycles_per_microsecond = 1800;
 
 // For one fragment.
@@ -37,26 +23,27 @@ double decoding_instructions(const LinearTraits& traits) {
 }
 
 // Those in which one of the SM's four schedulers gives each of its warps one fragment.
-double fragment_cycles(const LinearPlan& plan, const LinearTraits& traits) {
+double fragment_cycles(const LinearPlan& plan, const LinearTraits& traits, const LinearRates& r) {
   const double warps = std::ceil(plan.partition.consumer_warps / 4.0), tokens = plan.partition.tile_tokens;
-  const double decoding = cycles_per_instruction * decoding_instructions(traits);
-  if (!plan.is_wgmma()) return warps * (decoding + mma_sync_cycles_per_token * tokens) + 3;
+  const double decoding = r.cycles_per_instruction * decoding_instructions(traits);
+  if (!plan.is_wgmma()) return warps * (decoding + r.mma_sync_cycles_per_token * tokens) + 3;
   return std::max(warps * 0.516 * tokens, warps * (decoding + 0.38 * tokens) + 20);
 }
 
 // The share of time that the size and the alignment of a stage's contiguous pieces add.
-double piece_overhead(const LinearPlan& plan, const LinearTraits& traits) {
+double piece_overhead(const LinearPlan& plan, const LinearTraits& traits, const LinearRates& r) {
   const Partition& p = plan.partition;
   const int panel_bytes = traits.piece_bytes();
   const int panels = std::min(p.stage_panels, p.panels_per_split);
   const bool is_aligned = plan.shared.piece_pitch % 128 == 0 && p.panels * panel_bytes % 128 == 0 &&
                           p.panels_per_split * panel_bytes % 128 == 0;
-  return piece_overhead_bytes / (panels * panel_bytes) + (is_aligned ? 0 : shifted_copies);
+  return r.piece_overhead_bytes / (panels * panel_bytes) + (is_aligned ? 0 : r.shifted_copies);
 }
 
 }  // namespace
 
-double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits, const Device& device) {
+double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits, const Device& device,
+                             const LinearRates& r) {
   const Partition& p = plan.partition;
   const auto pieces_of = [](double extent, double size) { return std::ceil(extent / size); };
   const double matrices = traits.matrices(), splits = p.splits, row_tiles = p.row_warps;
@@ -64,10 +51,10 @@ double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits,
   const double tiles = pieces_of(all_tiles, p.clusters),
                steps = tiles * pieces_of(p.panels_per_split, p.stage_panels);
 
-  const double idle = tiles > 1 ? idle_share * (1 - all_tiles / (tiles * device.sm_count)) : 0;
+  const double idle = tiles > 1 ? r.idle_share * (1 - all_tiles / (tiles * device.sm_count)) : 0;
   const double stalls =
-      steps > plan.shared.stages ? short_ring / (plan.shared.stages * plan.shared.stages) : 0;
-  const double memory = (0.92 + idle + stalls + piece_overhead(plan, traits)) * matrices *
+      steps > plan.shared.stages ? r.short_ring / (plan.shared.stages * plan.shared.stages) : 0;
+  const double memory = (r.read_cost + idle + stalls + piece_overhead(plan, traits, r)) * matrices *
                         traits.row_tiles() * p.panels * traits.panel_bytes() /
                         device.memory_bytes_per_microsecond;
 
@@ -76,23 +63,24 @@ double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits,
   const double x_kibibytes = (plan.x_stays ? 1 : tiles) * p.panels_per_split * tokens / 4;
   const double copies = steps * pieces_of(traits.pieces() * row_tiles, p.weight_warps);
   const double loads =
-      std::max((tiles * p.panels_per_split * panel_kibibytes + x_kibibytes) / sm_kibibytes_per_microsecond,
-               copies * (plan.bulk_copies ? bulk_copy : cp_async_piece));
+      std::max((tiles * p.panels_per_split * panel_kibibytes + x_kibibytes) / r.sm_kibibytes_per_microsecond,
+               copies * (plan.bulk_copies ? r.bulk_copy : r.cp_async_piece));
 
   const double chunks = 1.0 * p.tile_tokens / wgmma_chunk_tokens;
   const double arithmetic =
-      tiles * pieces_of(p.panels_per_split, p.k_warps) * 8 * fragment_cycles(plan, traits) /
+      tiles * pieces_of(p.panels_per_split, p.k_warps) * 8 * fragment_cycles(plan, traits, r) /
           cycles_per_microsecond +
-      (plan.is_wgmma() ? steps * wgmma_stage + tiles * wgmma_chunk * chunks / splits
-                       : steps * mma_sync_stage + tiles * mma_sync_tile +
-                             x_kibibytes * (copy_per_kibibyte + (plan.fuses_norm ? norm_per_kibibyte : 0)));
+      (plan.is_wgmma()
+           ? steps * r.wgmma_stage + tiles * r.wgmma_chunk * chunks / splits
+           : steps * r.mma_sync_stage + tiles * r.mma_sync_tile +
+                 x_kibibytes * (r.copy_per_kibibyte + (plan.fuses_norm ? r.norm_per_kibibyte : 0)));
 
   const double start =
-      launch_latency - (2 * p.clusters * p.splits <= device.sm_count ? early_start : 0) +
-      first_stage_per_kibibyte * panel_kibibytes * std::min(p.stage_panels, p.panels_per_split);
-  const double sum =
-      p.splits == 1 ? 0
-                    : per_rank * splits + (plan.is_wgmma() ? per_sent_chunk * p.consumer_warps * chunks : 0);
+      r.launch_latency - (2 * p.clusters * p.splits <= device.sm_count ? r.early_start : 0) +
+      r.first_stage_per_kibibyte * panel_kibibytes * std::min(p.stage_panels, p.panels_per_split);
+  const double sum = p.splits == 1 ? 0
+                                   : r.per_rank * splits +
+                                         (plan.is_wgmma() ? r.per_sent_chunk * p.consumer_warps * chunks : 0);
   // The three overlap only in part.
   return start + std::hypot(memory, loads, arithmetic) + sum;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <tuple>
 
 #include "gemm/failure.hpp"
 
@@ -21,7 +22,7 @@ class LinearPlanner {
   LinearRoute default_route() const {
     using enum LinearRoute;
     if (!has_kernels() || (traits_.by_rows() && suits_gemm())) return gemm;
-    if (traits_.batch_invariant || tokens_ <= 16) return mma_sync;
+    if (traits_.batch_invariant || tokens_ <= most_tokens_for_mma_sync) return mma_sync;
     if (is_hopper_) return wgmma;
     // Beyond this, the GEMM's higher rate repays writing the weight out in 16 bits and reading it again. That
     // would not hold for a stack of experts, of which some may be idle.
@@ -87,11 +88,12 @@ class LinearPlanner {
     for (int each = 1; each <= 4 && (each - 1) * p.k_warps < p.panels_per_split; ++each) {
       p.stage_panels = each * p.k_warps;
       if (!lay_out_shared_memory(plan, traits_, device_)) return;
-      plan.microseconds = estimate_microseconds(plan, traits_, device_);
+      plan.microseconds = estimate_microseconds(plan, traits_, device_, rates_);
       visit(plan);
     }
   }
 
+  static constexpr LinearRates rates_{};
   const LinearTraits& traits_;
   const Device& device_;
   int tokens_;
@@ -152,11 +154,21 @@ double LinearTraits::token_tiles(int tile_tokens) const {
 }
 
 LinearPlan plan_linear(const LinearTraits& traits, const Device& device, const char* forced) {
-  if (forced != nullptr) return cheapest_plan(traits, device, forced);
-  thread_local std::map<std::pair<const Device*, LinearTraits>, LinearPlan> seen;
-  if (const auto found = seen.find({&device, traits}); found != seen.end()) return found->second;
+  using Key = std::tuple<const Device*, LinearTraits, std::optional<std::string>>;
+  thread_local std::map<Key, LinearPlan> seen;
+  Key key{&device, traits, forced != nullptr ? std::optional<std::string>(forced) : std::nullopt};
+  if (const auto found = seen.find(key); found != seen.end()) return found->second;
   if (seen.size() >= 16384) seen.clear();  // bounds the memory of a server that meets ever new sizes
-  return seen.emplace(std::pair(&device, traits), cheapest_plan(traits, device, nullptr)).first->second;
+  return seen.emplace(std::move(key), cheapest_plan(traits, device, forced)).first->second;
+}
+
+std::vector<LinearPlan> all_linear_plans(const LinearTraits& traits, const Device& device,
+                                         LinearRoute route) {
+  std::vector<LinearPlan> plans;
+  LinearPlanner(traits, device).for_each_plan(route, false, [&](const LinearPlan& plan) {
+    plans.push_back(plan);
+  });
+  return plans;
 }
 
 std::string name_of(const LinearPlan& plan) {

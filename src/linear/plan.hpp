@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "gemm/device.hpp"
 #include "linear/arguments.hpp"
@@ -13,6 +14,9 @@ enum class LinearRoute : std::uint8_t {
   wgmma,
   gemm,  // tilewright_gemm, on a dequantized copy of a quantized weight
 };
+
+// With more tokens, Hopper takes wgmma.
+inline constexpr int most_tokens_for_mma_sync = 16;
 
 // All that a plan depends on.
 struct LinearTraits {
@@ -55,12 +59,22 @@ struct LinearPlan {
 // `forced` is null, or some of the comma-separated fields of a name.
 LinearPlan plan_linear(const LinearTraits& traits, const Device& device, const char* forced);
 
+// Every launch of the linear kernels that the cost model considers with this main loop.
+std::vector<LinearPlan> all_linear_plans(const LinearTraits& traits, const Device& device, LinearRoute route);
+
 // Such as "mma_sync,bulk,tokens=16,rows=64,k_warps=4,depth=1024,split_k=2".
 std::string name_of(const LinearPlan& plan);
+
+struct LinearRates {
+#define RATE(name, value) double name = value;  // NOLINT(bugprone-macro-parentheses): a declaration
+#include "linear/rates.def"
+#undef RATE
+};
 
 // The steps from a choice of route and tile to a whole plan. The first two return false if it is not legal.
 bool divide_work(LinearPlan& plan, const LinearTraits& traits, const Device& device);
 bool lay_out_shared_memory(LinearPlan& plan, const LinearTraits& traits, const Device& device);
-double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits, const Device& device);
+double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits, const Device& device,
+                             const LinearRates& r);
 
 }  // namespace tilewright::gemm_detail

@@ -30,22 +30,6 @@ PackedWeight lay_out(const tilewright_weight& weight, Arena& memory) {
 
 }  // namespace
 
-Encoding encoding_of(std::int32_t format, int group_size) {
-  switch (format) {
-    case TILEWRIGHT_WEIGHT_FP8: return Encoding::fp8;
-    case TILEWRIGHT_WEIGHT_FP8_BLOCK: return Encoding::fp8_block;
-    case TILEWRIGHT_WEIGHT_INT8: return Encoding::int8;
-    case TILEWRIGHT_WEIGHT_MXFP4: return Encoding::mxfp4;
-    case TILEWRIGHT_WEIGHT_NVFP4: return Encoding::nvfp4;
-    case TILEWRIGHT_WEIGHT_INT4:
-      return group_size == TILEWRIGHT_WHOLE_ROW ? Encoding::int4_row
-             : group_size == 32                 ? Encoding::int4_32
-             : group_size == 64                 ? Encoding::int4_64
-                                                : Encoding::int4_128;
-    default: return Encoding::row_major;
-  }
-}
-
 int group_size_of(const tilewright_weight& weight) {
   if (weight.group_size > 0) return weight.group_size;
   const EncodingTraits traits = traits_of(encoding_of(weight.format, weight.group_size));

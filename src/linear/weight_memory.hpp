@@ -7,7 +7,21 @@
 namespace tilewright::gemm_detail {
 
 // `group_size` matters only for int4.
-Encoding encoding_of(std::int32_t format, int group_size);
+constexpr Encoding encoding_of(std::int32_t format, int group_size) {
+  switch (format) {
+    case TILEWRIGHT_WEIGHT_FP8: return Encoding::fp8;
+    case TILEWRIGHT_WEIGHT_FP8_BLOCK: return Encoding::fp8_block;
+    case TILEWRIGHT_WEIGHT_INT8: return Encoding::int8;
+    case TILEWRIGHT_WEIGHT_MXFP4: return Encoding::mxfp4;
+    case TILEWRIGHT_WEIGHT_NVFP4: return Encoding::nvfp4;
+    case TILEWRIGHT_WEIGHT_INT4:
+      return group_size == TILEWRIGHT_WHOLE_ROW ? Encoding::int4_row
+             : group_size == 32                 ? Encoding::int4_32
+             : group_size == 64                 ? Encoding::int4_64
+                                                : Encoding::int4_128;
+    default: return Encoding::row_major;
+  }
+}
 
 // How many elements along K share a scale; all of them if that is the row's.
 int group_size_of(const tilewright_weight& weight);

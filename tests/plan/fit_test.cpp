@@ -1,10 +1,14 @@
 // Reading a sweep, and fitting the cost model to it.
 #include "tuning/fit.hpp"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>
 #include <fstream>
+#include <set>
+
+#include "tuning/layer_row.hpp"
 
 namespace tilewright::fit {
 namespace {
@@ -12,12 +16,17 @@ namespace {
 constexpr std::string_view header =
     "family,dtype,a_major,b_major,groups,m,n,k,epilogue,contender,us,kernel,outcome\n";
 
-std::vector<SweptRow> read_text(const std::string& text) {
+const gemm_detail::Device& h100() {
+  static const gemm_detail::Device card = hopper_gpu(3352);
+  return card;
+}
+
+std::vector<SweptRow> read_text(const std::string& text, const CostModel& model = gemm_cost_model()) {
   const std::string path =
       testing::TempDir() + "sweep_" + testing::UnitTest::GetInstance()->current_test_info()->name() + ".csv";
   std::ofstream(path) << text;
   const std::shared_ptr<void> removal(nullptr, [&](void*) { std::filesystem::remove(path); });
-  return read_sweep(path, hopper_gpu(3352));
+  return model.read(path, h100());
 }
 
 std::vector<SweptRow> small_sweep() {
@@ -34,23 +43,24 @@ TEST(Fit, ReadsTheLaunchesThatWereTimed) {
   const std::vector<SweptRow> rows = small_sweep();
   ASSERT_EQ(rows.size(), 2U);
   ASSERT_EQ(rows[0].timings.size(), 2U);
-  EXPECT_EQ(rows[0].timings[0].plan.schedule.split, 4);
-  EXPECT_GT(rows[0].timings[1].plan.schedule.share, 0);
+  EXPECT_THAT(rows[0].timings[0].launch, testing::HasSubstr("split=4"));
+  EXPECT_THAT(rows[0].timings[1].launch, testing::HasSubstr("streamk=1"));
   EXPECT_EQ(rows[0].timings[1].microseconds, 12);
-  const Timing& fused = rows[1].timings.at(0);
-  EXPECT_TRUE(fused.traits.activated);
-  EXPECT_DOUBLE_EQ(estimate(fused, hopper_gpu(3352), {}), fused.plan.microseconds);
+  const std::vector plain = read_text(
+      std::string(header) + "x,bf16,k,k,1,4096,4096,4096,none,a,200,sm90_16bit_128x256@cluster=2x1,ok\n");
+  const RateValues built = gemm_cost_model().built;
+  EXPECT_GT(rows[1].timings.at(0).estimate(built), plain[0].timings[0].estimate(built));
+  EXPECT_NEAR(plain[0].timings[0].estimate(built), 200, 20);
 }
 
 TEST(Fit, LearnsWhicheverLaunchIsTheFaster) {
-  const Device card = hopper_gpu(3352);
   for (const int faster : {0, 1}) {
     std::vector<SweptRow> rows = small_sweep();
     rows[0].timings[faster].microseconds = 14;
     rows[0].timings[1 - faster].microseconds = 19;
-    const Rates rates = improve({}, rows, 30);
+    const RateValues rates = improve(gemm_cost_model().built, rows, 30);
     EXPECT_EQ(pick(rows[0], rates).chosen, &rows[0].timings[faster]);
-    EXPECT_NEAR(estimate(rows[0].timings[faster], card, rates), 14, 0.5);
+    EXPECT_NEAR(rows[0].timings[faster].estimate(rates), 14, 0.5);
   }
 }
 
@@ -65,6 +75,43 @@ TEST(Fit, RefusesWhatIsNoSweep) {
   for (const auto& mistake : mistakes) {
     EXPECT_THAT([&] { read_text(mistake.first); },
                 testing::ThrowsMessage<std::exception>(testing::HasSubstr(mistake.second)));
+  }
+}
+
+TEST(LinearFit, TimesThePlansChoiceFirstAndReadsEveryLaunchBack) {
+  if (!TILEWRIGHT_WITH_LINEAR_KERNELS) GTEST_SKIP() << "this build has no linear kernels";
+  const CostModel model = linear_cost_model();
+  for (const char* tokens : {"1", "16", "48"}) {
+    const LayerRow row({2, {"int4", tokens, "4608", "3584", "1", "0"}}, "layers.csv");
+    const std::vector<std::string> launches = launches_to_time(row, h100(), 10);
+    ASSERT_EQ(std::set(launches.begin(), launches.end()).size(), 10U);
+    const gemm_detail::LinearPlan planned = plan_linear(row.traits(), h100(), nullptr);
+    EXPECT_EQ(launches[0], name_of(planned));
+
+    std::string text = fmt::format("{},us,kernel\n{},1,gemm\n", layer_header, row.csv());
+    for (const std::string& launch : launches) {
+      EXPECT_EQ(name_of(plan_linear(row.traits(), h100(), launch.c_str())), launch);
+      const double microseconds = planned.microseconds * (launch == launches[1] ? 1 : 1.3);
+      text += fmt::format("{},{},{}\n", row.csv(), microseconds, io::csv_cell(launch));
+    }
+    const std::vector<SweptRow> rows = read_text(text, model);
+    ASSERT_EQ(rows.size(), 1U);
+    ASSERT_EQ(rows[0].timings.size(), 10U);
+    EXPECT_DOUBLE_EQ(rows[0].timings[0].estimate(model.built), planned.microseconds);
+    EXPECT_EQ(pick(rows[0], improve(model.built, rows, 30)).chosen->launch, launches[1]);
+  }
+}
+
+TEST(LinearFit, NamesTheCellAtFault) {
+  const std::pair<const char*, const char*> mistakes[] = {
+      {"int3,1,64,64,0,0,5,gemm", ".csv:2: 'int3' is not a weight's format"},
+      {"int4,0,64,64,0,0,5,gemm", "'0' is not a number from 1 to 4096"},
+      {"int4,1,64,64,yes,0,5,gemm", "'yes' is not a number from 0 to 1"},
+      {"plain,1,64,64,0,0,5,gemm", "no timing of a linear kernel"}};
+  for (const auto& mistake : mistakes) {
+    EXPECT_THAT(
+        [&] { read_text(fmt::format("{},us,kernel\n{}", layer_header, mistake.first), linear_cost_model()); },
+        testing::ThrowsMessage<std::exception>(testing::HasSubstr(mistake.second)));
   }
 }
 

@@ -1,14 +1,14 @@
-#include "tuning/sweep.hpp"
-
+// The timings of Hopper's GEMM kernels, with the estimates of src/gemm/cost_model.cpp.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
 
+#include "gemm/cost_model.hpp"
 #include "gemm/routes.hpp"
-#include "io/error.hpp"
 #include "io/file.hpp"
 #include "tools/bench/suite.hpp"
+#include "tuning/timings.hpp"
 
 namespace tilewright::fit {
 namespace {
@@ -36,43 +36,38 @@ std::optional<Timing> replan(std::string_view launch, ProblemTraits traits, cons
   const Verdict verdict = judge(*kernel, traits, device, parse_choices(launch.substr(at + 1)));
   if (!verdict.obstacle.empty()) return std::nullopt;
   if (verdict.plan.transpose) traits = transposed(traits);
-  return Timing{verdict.plan, traits, preparation_microseconds(verdict.plan, traits, device), microseconds};
+  const double preparation = preparation_microseconds(verdict.plan, traits, device);  // which has no rates
+  return Timing{full_name(verdict.plan), microseconds,
+                [plan = verdict.plan, traits, preparation, &device](const RateValues& values) {
+                  return preparation +
+                         estimate_hopper_microseconds(plan, traits, device, rates_from<Rates>(values));
+                }};
 }
 
-}  // namespace
-
-Device hopper_gpu(double memory_gigabytes_per_second) {
-  return {.name = "Hopper",
-          .ordinal = 0,
-          .capability = 90,
-          .sm_count = 132,
-          .shared_bytes_per_block = 227 * 1024,
-          .shared_bytes_per_sm = 228 * 1024,
-          .memory_bytes_per_microsecond = memory_gigabytes_per_second * 1e3,
-          .resident_clusters = {{0, 132, 66, 39, 30, 22, 17, 15, 15}, {0, 264, 132, 79, 62, 47, 39, 32, 30}}};
-}
-
-std::vector<SweptRow> read_sweep(const std::string& path, const Device& device) {
+std::vector<SweptRow> read_gemm_timings(const std::string& path, const Device& device) {
   const std::string columns = fmt::format("{},us,kernel,outcome", bench::suite_header);
   std::vector<SweptRow> rows;
   for (const io::CsvRow& line : io::read_csv(io::InputFile(path).text(), path, columns)) {
     const std::string &us = line.cells.end()[-3], &kernel = line.cells.end()[-2],
                       &outcome = line.cells.back();
     if (outcome != "ok") continue;
-    char* end = nullptr;
-    const double microseconds = std::strtod(us.c_str(), &end);
-    if (*end != '\0' || !(microseconds > 0)) {
-      throw std::runtime_error(fmt::format("{}:{}: us is {}, not a positive number with a decimal point",
-                                           path, line.line, io::quoted_excerpt(us)));
-    }
+    const double microseconds = microseconds_in(line, us, path);
     const bench::Row row = bench::parse_row(line, path);
-    const std::optional<Timing> timing = replan(kernel, traits_of(row), device, microseconds);
-    if (!timing) continue;
-    if (rows.empty() || rows.back().label != row.label()) rows.push_back({row.label(), device, {}});
-    rows.back().timings.push_back(*timing);
+    if (const auto timing = replan(kernel, traits_of(row), device, microseconds))
+      add_timing(rows, row.label(), *timing);
   }
   if (rows.empty()) throw std::runtime_error(path + ": it has no timing of a Hopper kernel");
   return rows;
+}
+
+}  // namespace
+
+CostModel gemm_cost_model() {
+  CostModel model{{}, {}, read_gemm_timings};
+#define RATE(name, value) model.names.emplace_back(#name), model.built.push_back(value);
+#include "gemm/rates.def"
+#undef RATE
+  return model;
 }
 
 }  // namespace tilewright::fit
