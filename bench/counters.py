@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Runs rows of the benchmark under Nsight Compute, and prints each kernel's counters as a Markdown table."""
+"""Runs rows of a benchmark under Nsight Compute, and prints each kernel's counters as a Markdown table."""
 
 import argparse
 import csv
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -31,7 +32,9 @@ def table_of(log: str) -> list[str]:
     launches: dict[str, tuple[str, dict[str, float]]] = {}
     for line in csv.DictReader(text for text in log.splitlines() if text.startswith('"')):
         # The benchmark names each range by its row and its contender.
-        label = re.search(r":(\d+) ([^:]+)", next(cell for name, cell in line.items() if "Push/Pop" in name))
+        label = re.search(
+            r":([^:]+) ([^: ]+):", next(cell for name, cell in line.items() if "Push/Pop" in name)
+        )
         if label:
             start = f"| {label[1]} | {label[2]} | `{short_name(line['Kernel Name'])}` |"
             values = launches.setdefault(line["ID"], (start, {}))[1]
@@ -49,8 +52,8 @@ def table_of(log: str) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tilewright", help="the command's path")
-    parser.add_argument("options", nargs=argparse.REMAINDER, help="for its `bench`, such as --rows 4,6")
+    parser.add_argument("program", help="the command's path, or that of layers.py or weights.py")
+    parser.add_argument("options", nargs=argparse.REMAINDER, help="for that benchmark, such as --rows 4,6")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log.csv")
@@ -62,7 +65,9 @@ def main() -> None:
             "--log-file",
             str(log),
         ]
-        bench = [arguments.tilewright, "bench", "--quick", "--profile", *arguments.options]
+        is_python = arguments.program.endswith(".py")
+        start = [sys.executable, arguments.program] if is_python else [arguments.program, "bench", "--quick"]
+        bench = [*start, "--profile", *arguments.options]
         try:
             status = subprocess.run(profiler + bench, stdout=subprocess.DEVNULL, check=False).returncode
             print(*table_of(log.read_text()), sep="\n")

@@ -56,7 +56,7 @@ def peak_mebibytes(step: Callable[[], object]) -> int:
     return (torch.cuda.max_memory_allocated() - before) >> 20
 
 
-def run_row(row: dict[str, Any], device: str, with_others: bool) -> tuple[float, bool]:
+def run_row(row: dict[str, Any], device: str, with_others: bool, profiles: bool) -> tuple[float, bool]:
     work, trains = workloads.of_row(row, device), row["family"].endswith("_train")
     torch.compiler.reset()
 
@@ -83,10 +83,12 @@ def run_row(row: dict[str, Any], device: str, with_others: bool) -> tuple[float,
     operations = work.operations * (3 if trains else 1)
     times = timing.sustain(list(contenders.values()), peers.windows_for(operations, work.traffic), device)
     seconds = dict(zip(contenders, times, strict=True))
+    label = f"{row['family']} {row['model']} {row['tokens']}"
+    if profiles:
+        timing.profile(label, contenders)
     del contenders
     error, theirs = errors_of(work, trains)
     floor = max(operations / peers.OPERATIONS_PER_SECOND, work.traffic / peers.BYTES_PER_SECOND)
-    label = f"{row['family']} {row['model']} {row['tokens']}"
     ratio = peers.report_row(label, seconds, floor, error, error <= 2 * theirs, others)
     if peaks:
         print("  peak MiB:", "  ".join(f"{name} {peak}" for name, peak in zip(seconds, peaks, strict=True)))
@@ -100,6 +102,7 @@ def main() -> int:
     parser.add_argument(
         "--others", action="store_true", help="also time the experts of transformers and of Liger"
     )
+    timing.add_profile_option(parser)
     arguments = parser.parse_args()
     device = timing.chosen_device(parser, arguments)
     rows = [
@@ -112,7 +115,9 @@ def main() -> int:
     if arguments.rehearse:
         tiny = {"model": "tiny", "tokens": 6, "hidden": 128, "inner": 128, "qkv": 64, "experts": 4, "top": 2}
         rows = [tiny | {"family": family} for family in dict.fromkeys(row["family"] for row in rows)]
-    ratios, right = zip(*(run_row(row, device, arguments.others) for row in rows), strict=True)
+    ratios, right = zip(
+        *(run_row(row, device, arguments.others, arguments.profile) for row in rows), strict=True
+    )
     peers.report_means(
         rows,
         ratios,

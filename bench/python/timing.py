@@ -4,7 +4,7 @@ import argparse
 import collections
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -32,6 +32,7 @@ class Contender(NamedTuple):
     calls: int = 1  # in one replay
     results: object = None  # these two must outlive the replays
     operands: object = None
+    one_call: Callable[[int], object] | None = None  # on an operand set, if `replay` makes several
 
 
 def parser_with_device(description: str | None) -> argparse.ArgumentParser:
@@ -40,6 +41,12 @@ def parser_with_device(description: str | None) -> argparse.ArgumentParser:
         "--rehearse", action="store_true", help="tiny sizes on the simulator; the times mean nothing"
     )
     return parser
+
+
+def add_profile_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--profile", action="store_true", help="show one call of each side to bench/counters.py"
+    )
 
 
 def chosen_device(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> str:
@@ -68,7 +75,7 @@ def graph_of(call: Callable[[int], object], sets: int, device: str) -> Contender
         with torch.cuda.graph(graph):
             for i in range(rotations * sets):
                 results[i % sets] = call(i % sets)
-        return Contender(graph.replay, rotations * sets, results)
+        return Contender(graph.replay, rotations * sets, results, one_call=call)
 
     once = capture(1)
     rotations = math.ceil(REPLAY_SECONDS / (sets * _play(once, 0, 0, device)))
@@ -114,6 +121,21 @@ def sustain(contenders: Sequence[Contender], windows: Windows, device: str) -> l
         _play(contender, windows.settle + (windows.warm_up if place == 0 else 0), windows.measure, device)
         for place, contender in enumerate(contenders)
     ]
+
+
+def profile(label: str, contenders: Mapping[str, Contender]) -> None:
+    """Makes one call of each in an NVTX range, after a replay has left in L2 what it would in the timing."""
+    for name, contender in contenders.items():
+        contender.replay()
+        torch.cuda.synchronize()
+        # A range holds only its own thread's kernels, so the backward pass must stay on this one.
+        with (
+            torch.autograd.set_multithreading_enabled(False),
+            torch.cuda.profiler.profile(),
+            torch.cuda.nvtx.range(f"{label} {name}"),
+        ):
+            contender.one_call(0) if contender.one_call else contender.replay()
+            torch.cuda.synchronize()
 
 
 def relative_error(got: torch.Tensor, wanted: torch.Tensor) -> float:

@@ -30,7 +30,7 @@ def tinygemm(w: torch.Tensor) -> Layer:
     return lambda x: torch._weight_int4pack_mm(x, codes, 128, scales)
 
 
-def run_row(row: dict[str, Any], device: str) -> tuple[float, bool]:
+def run_row(row: dict[str, Any], device: str, profiles: bool) -> tuple[float, bool]:
     format, m, n, k = row["format"], row["m"], row["n"], row["k"]
     w = torch.randn(n, k, dtype=torch.bfloat16, device=device) / k**0.5
     x = torch.randn(m, k, dtype=torch.bfloat16, device=device)
@@ -58,21 +58,22 @@ def run_row(row: dict[str, Any], device: str) -> tuple[float, bool]:
         return timing.graph_of(lambda i: sets[i][0](sets[i][1]), len(sets), device)._replace(operands=sets)
 
     operations, traffic = 2 * m * n * k, n * k * peers.BITS[format] / 8
-    times = timing.sustain(
-        [contender(name) for name in makers], peers.windows_for(operations, traffic), device
-    )
+    label, contenders = f"{format} {m}x{n}x{k}", {name: contender(name) for name in makers}
+    times = timing.sustain(list(contenders.values()), peers.windows_for(operations, traffic), device)
+    if profiles:
+        timing.profile(label, contenders)
+    del contenders
     wanted = x.double() @ tilewright.Weight.from_dense(w, format).to_dense().double().T
     error = timing.relative_error(ours(w)(x), wanted)
     floor = max(operations / peers.OPERATIONS_PER_SECOND, traffic / peers.BYTES_PER_SECOND)
     is_right = error < TOLERANCE
-    return peers.report_row(
-        f"{format} {m}x{n}x{k}", dict(zip(makers, times, strict=True)), floor, error, is_right
-    ), is_right
+    return peers.report_row(label, dict(zip(makers, times, strict=True)), floor, error, is_right), is_right
 
 
 def main() -> int:
     parser = timing.parser_with_device(__doc__)
     parser.add_argument("rows", type=Path, nargs="?", default=Path(__file__).parent.parent / "weights.csv")
+    timing.add_profile_option(parser)
     arguments = parser.parse_args()
     device = timing.chosen_device(parser, arguments)
     rows = peers.read_rows(arguments.rows)
@@ -82,7 +83,7 @@ def main() -> int:
             for format in dict.fromkeys(row["format"] for row in rows)
         ]
     with torch.inference_mode():
-        ratios, right = zip(*(run_row(row, device) for row in rows), strict=True)
+        ratios, right = zip(*(run_row(row, device, arguments.profile) for row in rows), strict=True)
     peers.report_means(
         rows,
         ratios,

@@ -21,6 +21,9 @@ if(TARGET tilewright_bench_runner)
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   )
 
+  add_library(fake_baseline MODULE fake_baseline.cpp)
+  target_link_libraries(fake_baseline PRIVATE tilewright_headers)
+
   set(swiglu _ZN10tilewright5bench6swigluEiPKvPvllS3_)
   tilewright_add_test(bench_runner_test
     SOURCES runner_test.cpp fake_cuda.cpp ${bench}/reference.cpp
@@ -31,7 +34,8 @@ if(TARGET tilewright_bench_runner)
   # swiglu puts the kernel on the stand-in's stream.
   target_link_options(bench_runner_test PRIVATE LINKER:--allow-multiple-definition LINKER:--wrap=${swiglu})
   target_compile_definitions(bench_runner_test PRIVATE SWIGLU="${swiglu}")
-  target_compile_definitions(bench_runner_test PRIVATE FAKE_CUBLASLT="$<TARGET_FILE:fake_cublaslt>")
-  add_dependencies(bench_runner_test fake_cublaslt)
-  set_target_properties(bench_runner_test PROPERTIES ENABLE_EXPORTS ON)  # fake_cublaslt calls into it
+  target_compile_definitions(bench_runner_test PRIVATE FAKE_CUBLASLT="$<TARGET_FILE:fake_cublaslt>"
+                             FAKE_BASELINE="$<TARGET_FILE:fake_baseline>")
+  add_dependencies(bench_runner_test fake_cublaslt fake_baseline)
+  set_target_properties(bench_runner_test PROPERTIES ENABLE_EXPORTS ON)  # those two call into it
 endif()

@@ -145,6 +145,19 @@ TEST(Runner, TimesTheFirstAndTheBestChoiceWithAllTheirKernels) {
   EXPECT_EQ(grouped.peers[1].kernel, "cuBLASLt choice 2, one call per group");
 }
 
+TEST(Runner, TakesAnotherBuildAsThePeer) {
+  Settings settings;
+  settings.baseline = FAKE_BASELINE;
+  const RowResult result = run("x,bf16,k,k,1,6,10,7,none", settings);
+  EXPECT_THAT(digest(result.ours), ElementsAre("tilewright ok 200"));
+  EXPECT_THAT(digest(result.peers), ElementsAre("baseline ok 220"));
+  EXPECT_EQ(run("x,bf16,k,k,1,6,10,1,none", settings).peers.at(0).message, "too shallow");
+  for (const char* path : {"absent.so", FAKE_CUBLASLT}) {
+    settings.baseline = path;
+    EXPECT_THAT([&] { make_runner(settings); }, testing::ThrowsMessage<reference::Refusal>(HasSubstr(path)));
+  }
+}
+
 TEST(Runner, TheHostsTimeForACallDoesNotReachItsResult) {
   const RowResult result =
       run("x,bf16,k,k,1,6,10,7,none", with(Mode::quick, {"brief", "brief, slow to plan"}));

@@ -12,6 +12,8 @@ kernels = {
     "4 tilewright": "void gemm_detail::warp_specialized_gemm<gemm_detail::sm90_16bit_128x256, M, O>(P<T2>)",
     "4 cublaslt": "void cublasLt::splitKreduce_kernel<32, 16>(float *)",
 }
+if "layers.py" in sys.argv:
+    kernels = {"block llama-1b 16 ours": "void linear_mma_sync<16>(A)"} if "bench" not in sys.argv else {}
 with open(option("--log-file"), "w") as log:
     print("==PROF== Connected", file=log)
     print('"ID","thread Domain:Push/Pop_Range","Kernel Name","Metric Name","Metric Value"', file=log)
@@ -22,8 +24,8 @@ with open(option("--log-file"), "w") as log:
 """
 
 
-def run(folder, rows):
-    command = [sys.executable, SCRIPT, "tilewright", "--rows", rows]
+def run(folder, rows, program="tilewright"):
+    command = [sys.executable, SCRIPT, program, "--rows", rows]
     return subprocess.run(command, env={"PATH": str(folder)}, capture_output=True, text=True, check=False)
 
 
@@ -38,6 +40,11 @@ def test_each_kernel_gets_a_line(tmp_path):
         "| 4 | tilewright | `sm90_16bit_128x256` | 2000.0 | 91.2 | 2.0 | 2.0 | 64.0 | 2.0 |",
         "| 4 | cublaslt | `splitKreduce_kernel` | 3000.0 | 91.2 | 3.0 | 3.0 | 96.0 | 3.0 |",
     ]
+
+
+def test_a_benchmark_in_python_names_its_rows(tmp_path):
+    install_stand_in(tmp_path)
+    assert "| block llama-1b 16 | ours | `linear_mma_sync` |" in run(tmp_path, "4", "layers.py").stdout
 
 
 def test_a_missing_profiler_and_an_empty_log_are_named(tmp_path):

@@ -14,7 +14,8 @@ enum class Mode {
 enum class Outcome { ok, wrong, refused, failed };
 
 struct Measurement {
-  std::string contender;  // "tilewright" for the plan's choice, a forced kernel's name, or "cublaslt..."
+  std::string
+      contender;  // "tilewright" for the plan's choice, a forced kernel's name, "cublaslt..." or "baseline"
   std::string kernel;
   Outcome outcome = Outcome::ok;
   std::string message;  // why it is not ok

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "reference/verify.hpp"
+#include "tools/bench/baseline.hpp"
 #include "tools/bench/cublaslt.hpp"
 #include "tools/bench/graph_player.hpp"
 #include "tools/bench/library_call.hpp"
@@ -23,6 +24,12 @@ constexpr double sweep_replay_seconds = 0.5e-3;  // a sweep has some fifty conte
 // cuBLASLt may round partial sums to D's type, so it is held to a limit on the whole error, not on each
 // element.
 constexpr double largest_peer_error = 1e-2;
+
+// At most one is present.
+struct Peer {
+  std::optional<CublasLt> cublaslt;
+  std::optional<Baseline> baseline;
+};
 
 struct Contender {
   Measurement result;
@@ -85,11 +92,12 @@ class RowRun {
         sets_(make_sets(row.spec, set_count(row.spec, settings.rotated_bytes))),
         reference_(sets_[0]) {}
 
-  RowResult run(const CublasLt* library) {
+  RowResult run(const Peer& other) {
     row_.guests.empty() ? enter_ours() : enter_guests();
     // For MX and NVFP4, cuBLASLt needs Blackwell.
-    const bool has_peer = library != nullptr && reference::vector_span(row_.spec.scaling) == 0;
-    if (has_peer && !running(ours_).empty()) enter_peers(*library);
+    const bool has_cublaslt = other.cublaslt && reference::vector_span(row_.spec.scaling) == 0;
+    if (has_cublaslt && !running(ours_).empty()) enter_cublaslt(*other.cublaslt);
+    if (other.baseline && !running(ours_).empty()) enter_baseline(*other.baseline);
     capture_graphs();
     const Contenders peers = time();
     if (settings_.profile) {
@@ -150,7 +158,24 @@ class RowRun {
     }
   }
 
-  void enter_peers(const CublasLt& library) {
+  void enter_baseline(const Baseline& baseline) {
+    GemmOptions options;
+    options.device = settings_.device.c_str(), options.stream = player_.stream();
+    GemmPlan plan;
+    try {
+      plan = baseline.plan(sets_[0].problem(), options);
+    } catch (const std::runtime_error& error) {
+      choices_.push_back({fault("baseline", Outcome::refused, error.what()), {}});
+      return;
+    }
+    baseline_workspace_ = reference::Buffer(Memory::gpu, plan.workspace_bytes);
+    options.workspace = baseline_workspace_.data(), options.workspace_bytes = plan.workspace_bytes;
+    choices_.push_back({{"baseline", plan.kernel, Outcome::ok, ""}, [this, &baseline, options](int set) {
+                          baseline.run(sets_[set].problem(), options);
+                        }});
+  }
+
+  void enter_cublaslt(const CublasLt& library) {
     try {
       product_.emplace(library, sets_);
     } catch (const std::runtime_error& error) {
@@ -270,7 +295,7 @@ class RowRun {
   const Row& row_;
   std::vector<Operands> sets_;
   Reference reference_;
-  reference::Buffer workspace_;
+  reference::Buffer workspace_, baseline_workspace_;
   std::optional<CublasProduct> product_;
   GraphPlayer player_;
   std::vector<Contender> ours_, choices_;
@@ -291,8 +316,8 @@ std::optional<RowResult> refuse_all(const Settings& settings, const Row& row, Wh
   return result;
 }
 
-RowResult run_row(const Settings& settings, const CublasLt* library, const Row& row) {
-  if (!row.guests.empty()) return RowRun(settings, row).run(library);
+RowResult run_row(const Settings& settings, const Peer& peer, const Row& row) {
+  if (!row.guests.empty()) return RowRun(settings, row).run(peer);
   // No GPU time goes into a row that none of our kernels takes.
   const auto refused = refuse_all(settings, row, [&](const std::string& name) {
     GemmPlan plan;
@@ -300,7 +325,7 @@ RowResult run_row(const Settings& settings, const CublasLt* library, const Row& 
   });
   if (refused) return *refused;
   try {
-    return RowRun(settings, row).run(library);
+    return RowRun(settings, row).run(peer);
   } catch (const reference::Refusal& no_room) {
     return *refuse_all(settings, row, [&](const std::string&) { return std::string(no_room.what()); });
   } catch (const std::runtime_error& error) {
@@ -314,13 +339,14 @@ Runner make_runner(const Settings& settings) {
   std::string setting = reference::use_gpu(settings.device);
   int ordinal = 0;
   reference::check_cuda(cudaGetDevice(&ordinal), "finding the GPU");
-  std::shared_ptr<const CublasLt> library;
-  if (settings.peer && settings.mode != Mode::sweep) {
-    library = std::make_shared<CublasLt>();
-    setting += ", beside cuBLASLt " + library->version();
+  const auto peer = std::make_shared<Peer>();
+  if (!settings.baseline.empty()) {
+    peer->baseline.emplace(settings.baseline);
+    setting += ", beside " + settings.baseline;
+  } else if (settings.peer && settings.mode != Mode::sweep) {
+    setting += ", beside cuBLASLt " + peer->cublaslt.emplace().version();
   }
-  return {setting, [settings, library](const Row& row) { return run_row(settings, library.get(), row); },
-          ordinal};
+  return {setting, [settings, peer](const Row& row) { return run_row(settings, *peer, row); }, ordinal};
 }
 
 }  // namespace tilewright::bench

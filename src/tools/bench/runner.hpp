@@ -14,7 +14,8 @@ struct Settings {
   std::vector<std::string> kernels;   // to time side by side, or to sweep; "auto" is the plan's choice
   std::vector<std::string> variants;  // launch choices that a sweep appends to each kernel's name, after '@'
   bool peer = true;
-  bool profile = false;  // after the timing, one more call of each contender for a profiler
+  std::string baseline{};  // the path of another build of the library, which is then the peer
+  bool profile = false;    // after the timing, one more call of each contender for a profiler
   double rotated_bytes = default_rotated_bytes;
 };
 

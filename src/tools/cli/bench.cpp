@@ -105,8 +105,11 @@ Command add_bench(CLI::App& parent) {
   add_list("--variant", settings.variants, "In a sweep, also try each kernel as NAME@SUFFIX; repeatable")
       ->type_name("SUFFIX")
       ->needs(sweep);
-  app->add_flag_callback(
+  CLI::Option* no_peer = app->add_flag_callback(
       "--no-peer", [&settings] { settings.peer = false; }, "Leave cuBLASLt out");
+  app->add_option("--baseline", settings.baseline, "Take another build of libtilewright_gemm.so as the peer")
+      ->type_name("FILE")
+      ->excludes(sweep, no_peer);
   app->add_flag("--profile", settings.profile,
                 "Show one call of each contender to `ncu --profile-from-start off --nvtx`");
   app->add_option("--device", settings.device, "cuda or cuda:N")->type_name("DEVICE");
