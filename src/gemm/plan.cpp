@@ -209,12 +209,17 @@ Plan cheapest_plan(std::span<const Kernel> kernels, const ProblemTraits& traits,
   Plan best;
   // Each family accumulates in an order of its own, so batch-invariant mode takes the first that can run the
   // problem. So does a GPU with tensor memory, whose estimates were never fitted and cannot be set against
-  // the others'; but a kernel that needs its operands dequantized has no such claim.
+  // the others'; but a kernel that needs its operands dequantized has no such claim, and Rubin's
+  // have none over Blackwell's where they gather.
   const auto rank = [&](const Plan& plan) {
     constexpr Family order[] = {Family::sm107, Family::sm100, Family::sm90,
                                 Family::sm120, Family::sm80,  Family::fma};
     const auto place = [&](Family family) { return std::ranges::find(order, family) - order; };
-    const auto own = place(plan.kernel->traits.cfg.family()), portable = place(Family::sm80);
+    const bool gathers = plan.a.route == Route::gathered || plan.b.route == Route::gathered;
+    const Family family = plan.kernel->traits.cfg.family();
+    const auto own =
+        place(family == Family::sm107 && gathers && !traits.batch_invariant ? Family::sm100 : family);
+    const auto portable = place(Family::sm80);
     const bool preferred =
         device.has_tensor_memory() && own < portable && !plan.a.dequantized && !plan.b.dequantized;
     return std::pair(traits.batch_invariant || preferred ? own : portable, plan.microseconds);

@@ -40,7 +40,7 @@ Plan remembered_plan(const Key& key) {
 Plan make_plan(std::span<const Kernel> kernels, const ProblemTraits& traits, const Device& device,
                const char* forced, std::size_t workspace_bytes) {
   if (forced != nullptr) return forced_plan(kernels, traits, device, forced);
-  if (traits.operation.is_present) return cheapest_plan(kernels, traits, device);
+  if (kernels.data() != catalogue().data()) return cheapest_plan(kernels, traits, device);
   const Plan plan = remembered_plan({&device, traits, true});
   return plan.is_tuned && plan.workspace_bytes > workspace_bytes ? remembered_plan({&device, traits, false})
                                                                  : plan;
