@@ -14,6 +14,7 @@ gemm_detail::Device hopper_gpu(double memory_gigabytes_per_second) {
           .shared_bytes_per_block = 227 * 1024,
           .shared_bytes_per_sm = 228 * 1024,
           .memory_bytes_per_microsecond = memory_gigabytes_per_second * 1e3,
+          .tensor_rates = gemm_detail::h100_tensor_rates,
           .resident_clusters = {{0, 132, 66, 39, 30, 22, 17, 15, 15}, {0, 264, 132, 79, 62, 47, 39, 32, 30}}};
 }
 

@@ -1,6 +1,6 @@
 # The plan needs no kernel's code, so the program that fits its rates can link it alone.
 add_library(tilewright_plan STATIC
-  cost_model.cpp cost_portable.cpp cost_tensor_memory.cpp plan.cpp plan_text.cpp problem.cpp proven.cpp
+  cards.cpp cost_model.cpp cost_portable.cpp cost_tensor_memory.cpp plan.cpp plan_text.cpp problem.cpp proven.cpp
   routes.cpp schedule.cpp)
 target_link_libraries(tilewright_plan PUBLIC tilewright_headers fmt::fmt-header-only PRIVATE tilewright_record)
 

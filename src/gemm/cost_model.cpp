@@ -135,11 +135,11 @@ class Estimate {
     const double warpgroups = cfg_.team() * crowd_;  // that multiply at once
     if (cfg_.dequantizes())
       return (1 + r_.lone_dequantize / warpgroups) *
-             (cfg_.tile_n * r_.dequantize_per_row + 2 * area_ * r_.mma_per_area);
+             (cfg_.tile_n * r_.dequantize_per_row + 2 * area_ * mma_per_area_);
     const double promotion = (cfg_.swapped() ? r_.swapped_promotion_per_area : r_.promotion_per_area) +
                              (warpgroups == 1 ? r_.lone_promotion_per_area : 0);
     const double per_area =
-        r_.mma_per_area * mmas_per_step(cfg_.math) / 4 +
+        mma_per_area_ * mmas_per_step(cfg_.math) / 4 +
         (kernel_.mainloop.transposes_a && plan_.a.mn_major ? r_.transposing_per_area : 0) +
         (cfg_.promotes() ? promotion : 0) + (traits_.scaled_by_blocks() ? r_.block_scale_per_area : 0);
     // A cooperative warpgroup skips its MMAs where it has no rows.
@@ -317,6 +317,7 @@ class Estimate {
   const Device& device_;
   const Rates& r_;
 
+  const double mma_per_area_ = r_.mma_per_area * h100_tensor_rates.peak / device_.tensor_rates.peak;
   const int cluster_ = s_.cluster_m * s_.cluster_n * s_.split;
   const int outsiders_ = std::max(s_.cluster_m * s_.cluster_n - 2, 0);  // sharing blocks beyond two
   const double places_ = device_.resident_clusters[cfg_.blocks_per_sm - 1][cluster_];

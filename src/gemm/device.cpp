@@ -53,24 +53,22 @@ const Device& find_device(Matches matches, Describe describe) {
 }
 
 #if TILEWRIGHT_WITH_CUDA
-int attribute(cudaDeviceAttr which, int ordinal) {
-  int value = 0;
-  check_cuda(cudaDeviceGetAttribute(&value, which, ordinal), "cannot describe the CUDA device");
-  return value;
-}
-
 Device describe_gpu(int ordinal) {
-  const int capability = 10 * attribute(cudaDevAttrComputeCapabilityMajor, ordinal) +
-                         attribute(cudaDevAttrComputeCapabilityMinor, ordinal);
+  cudaDeviceProp card{};
+  check_cuda(cudaGetDeviceProperties(&card, ordinal), "cannot describe the CUDA device");
+  const int capability = 10 * card.major + card.minor;
   require_code_for(TILEWRIGHT_BUILT_FOR, ordinal, capability);
+  int memory_kilohertz = 0;
+  check_cuda(cudaDeviceGetAttribute(&memory_kilohertz, cudaDevAttrMemoryClockRate, ordinal),
+             "cannot describe the CUDA device");
   return {fmt::format("cuda:{}", ordinal),
           ordinal,
           capability,
-          attribute(cudaDevAttrMultiProcessorCount, ordinal),
-          attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal),
-          attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, ordinal),
-          2e-3 * attribute(cudaDevAttrMemoryClockRate, ordinal) *
-              attribute(cudaDevAttrGlobalMemoryBusWidth, ordinal) / 8,
+          card.multiProcessorCount,
+          static_cast<int>(card.sharedMemPerBlockOptin),
+          static_cast<int>(card.sharedMemPerMultiprocessor),
+          2e-3 * memory_kilohertz * card.memoryBusWidth / 8,
+          tensor_rates_of(static_cast<const char*>(card.name), capability),
           {}};
 }
 #else
@@ -140,6 +138,7 @@ void CurrentDevice::simulate(const sim::Options& options, routing::Destination d
                       static_cast<int>(limits.shared_bytes_per_block),
                       static_cast<int>(limits.shared_bytes_per_sm),
                       3.35e6,  // an H100's
+                      tensor_rates_of("", limits.compute_capability),
                       {}};
       });
 }

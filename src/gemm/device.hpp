@@ -6,6 +6,7 @@
 #include <string_view>
 #include <tilewright/sim.hpp>
 
+#include "gemm/cards.hpp"
 #include "gemm/gpu_scope.hpp"
 #include "gemm/services.hpp"
 #include "routing/routing.hpp"
@@ -22,6 +23,7 @@ struct Device {
   int sm_count;
   int shared_bytes_per_block, shared_bytes_per_sm;
   double memory_bytes_per_microsecond;  // nominal
+  TensorRates tensor_rates;
   // [blocks per SM - 1][blocks per cluster]. A cluster lies within one GPC, so larger ones leave SMs idle.
   int resident_clusters[2][largest_cluster + 1];
 

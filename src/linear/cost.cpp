@@ -23,11 +23,14 @@ double decoding_instructions(const LinearTraits& traits) {
 }
 
 // Those in which one of the SM's four schedulers gives each of its warps one fragment.
-double fragment_cycles(const LinearPlan& plan, const LinearTraits& traits, const LinearRates& r) {
+double fragment_cycles(const LinearPlan& plan, const LinearTraits& traits, const Device& device,
+                       const LinearRates& r) {
   const double warps = std::ceil(plan.partition.consumer_warps / 4.0), tokens = plan.partition.tile_tokens;
   const double decoding = r.cycles_per_instruction * decoding_instructions(traits);
-  if (!plan.is_wgmma()) return warps * (decoding + r.mma_sync_cycles_per_token * tokens) + 3;
-  return std::max(warps * 0.516 * tokens, warps * (decoding + 0.38 * tokens) + 20);
+  const TensorRates own = device.tensor_rates, fitted = h100_tensor_rates;
+  if (!plan.is_wgmma())
+    return warps * (decoding + r.mma_sync_cycles_per_token * tokens * fitted.mma_sync / own.mma_sync) + 3;
+  return std::max(warps * 0.516 * tokens * fitted.peak / own.peak, warps * (decoding + 0.38 * tokens) + 20);
 }
 
 // The share of time that the size and the alignment of a stage's contiguous pieces add.
@@ -51,7 +54,9 @@ double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits,
   const double tiles = pieces_of(all_tiles, p.clusters),
                steps = tiles * pieces_of(p.panels_per_split, p.stage_panels);
 
-  const double idle = tiles > 1 ? r.idle_share * (1 - all_tiles / (tiles * device.sm_count)) : 0;
+  const double busy_share = 1.0 * p.clusters * p.splits / device.sm_count;
+  const double idle = r.unused_sms * (1 - busy_share) +
+                      (tiles > 1 ? r.idle_share * (1 - all_tiles / (tiles * device.sm_count)) : 0);
   const double stalls =
       steps > plan.shared.stages ? r.short_ring / (plan.shared.stages * plan.shared.stages) : 0;
   const double memory = (r.read_cost + idle + stalls + piece_overhead(plan, traits, r)) * matrices *
@@ -68,7 +73,7 @@ double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits,
 
   const double chunks = 1.0 * p.tile_tokens / wgmma_chunk_tokens;
   const double arithmetic =
-      tiles * pieces_of(p.panels_per_split, p.k_warps) * 8 * fragment_cycles(plan, traits, r) /
+      tiles * pieces_of(p.panels_per_split, p.k_warps) * 8 * fragment_cycles(plan, traits, device, r) /
           cycles_per_microsecond +
       (plan.is_wgmma()
            ? steps * r.wgmma_stage + tiles * r.wgmma_chunk * chunks / splits
@@ -76,13 +81,15 @@ double estimate_microseconds(const LinearPlan& plan, const LinearTraits& traits,
                  x_kibibytes * (r.copy_per_kibibyte + (plan.fuses_norm ? r.norm_per_kibibyte : 0)));
 
   const double start =
-      r.launch_latency - (2 * p.clusters * p.splits <= device.sm_count ? r.early_start : 0) +
+      r.launch_latency + r.busy_start * busy_share -
+      (2 * p.clusters * p.splits <= device.sm_count ? r.early_start : 0) +
       r.first_stage_per_kibibyte * panel_kibibytes * std::min(p.stage_panels, p.panels_per_split);
-  const double sum = p.splits == 1 ? 0
-                                   : r.per_rank * splits +
-                                         (plan.is_wgmma() ? r.per_sent_chunk * p.consumer_warps * chunks : 0);
+  const double sent = plan.is_wgmma() ? r.per_sent_chunk * p.consumer_warps * chunks
+                                      : r.per_sent_fragment * row_tiles * p.tile_tokens / 8;
+  const double end = r.last_stage * arithmetic / steps + (p.splits == 1 ? 0 : r.per_rank * splits + sent) +
+                     (plan.is_wgmma() ? r.empty_warp * (p.consumer_warps - row_tiles) : 0);
   // The three overlap only in part.
-  return start + std::hypot(memory, loads, arithmetic) + sum;
+  return start + std::hypot(memory, loads, arithmetic) + end;
 }
 
 }  // namespace tilewright::gemm_detail
