@@ -8,6 +8,6 @@ namespace tilewright::gemm_detail {
 
 // Such as "gemm,bf16,k,k,1,512,4096,4096,none". Its epilogue is the nearest that a suite has. It is empty if
 // no row loads and stores as the problem does, and in batch-invariant mode.
-std::string suite_row_of(const ProblemTraits& traits);
+std::string suite_row_of(const ProblemTraits& p);
 
 }  // namespace tilewright::gemm_detail

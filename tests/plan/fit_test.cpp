@@ -90,15 +90,15 @@ TEST(LinearFit, TimesThePlansChoiceFirstAndReadsEveryLaunchBack) {
 
     std::string text = fmt::format("{},us,kernel\n{},1,gemm\n", layer_header, row.csv());
     for (const std::string& launch : launches) {
-      EXPECT_EQ(name_of(plan_linear(row.traits(), h100(), launch.c_str())), launch);
-      const double microseconds = planned.microseconds * (launch == launches[1] ? 1 : 1.3);
-      text += fmt::format("{},{},{}\n", row.csv(), microseconds, io::csv_cell(launch));
+      const gemm_detail::LinearPlan forced = plan_linear(row.traits(), h100(), launch.c_str());
+      EXPECT_EQ(name_of(forced), launch);
+      text += fmt::format("{},{},{}\n", row.csv(), 1.5 * forced.microseconds, io::csv_cell(launch));
     }
     const std::vector<SweptRow> rows = read_text(text, model);
     ASSERT_EQ(rows.size(), 1U);
     ASSERT_EQ(rows[0].timings.size(), 10U);
     EXPECT_DOUBLE_EQ(rows[0].timings[0].estimate(model.built), planned.microseconds);
-    EXPECT_EQ(pick(rows[0], improve(model.built, rows, 30)).chosen->launch, launches[1]);
+    EXPECT_NEAR(rows[0].timings[0].estimate(improve(model.built, rows, 30)) / planned.microseconds, 1.5, 0.1);
   }
 }
 
