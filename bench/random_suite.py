@@ -19,6 +19,7 @@ LEAST_WEIGHT_ELEMENTS = 2**18
 MOST_OPERATIONS = 4e11
 FORMATS = {"int4": 40, "bf16": 20, "plain": 20, "mxfp4": 8, "fp8": 8, "nvfp4": 2, "fp8_block": 2}
 TOKENS = {"1": 25, "2": 5, "4": 8, "8": 10, "12": 7, "16": 15, "32": 8, "48": 4, "64": 8, "128": 5, "256": 5}
+MODELS = list(csv.DictReader(Path(__file__).with_name("model_sizes.csv").read_text().splitlines()))
 
 
 class Layer(NamedTuple):
@@ -56,8 +57,7 @@ def random_row(rng: random.Random) -> str:
 
 def public_layer(rng: random.Random) -> Layer:
     """One of the four linear layers of a decoder in model_sizes.csv."""
-    with Path(__file__).with_name("model_sizes.csv").open() as file:
-        model = rng.choice(list(csv.DictReader(file)))
+    model = rng.choice(MODELS)
     hidden, inner, attention, qkv = (int(model[name]) for name in ("hidden", "inner", "attention", "qkv"))
     layers = [
         Layer(qkv, hidden, True, False),

@@ -7,6 +7,7 @@
 #include "io/file.hpp"
 #include "io/output.hpp"
 #include "tuning/fit.hpp"
+#include "tuning/program.hpp"
 
 namespace tilewright::fit {
 namespace {
@@ -84,10 +85,5 @@ int run(int argc, char** argv) {
 }  // namespace tilewright::fit
 
 int main(int argc, char** argv) {
-  try {
-    return tilewright::fit::run(argc, argv);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "fit_rates: %s\n", error.what());
-    return 2;
-  }
+  return tilewright::fit::run_program("fit_rates", tilewright::fit::run, argc, argv);
 }

@@ -8,6 +8,7 @@
 #include "tools/bench/graph_player.hpp"
 #include "tools/bench/kernels.hpp"
 #include "tuning/layer_row.hpp"
+#include "tuning/program.hpp"
 #include "tuning/timings.hpp"
 
 namespace tilewright::fit {
@@ -120,10 +121,5 @@ int run(int argc, char** argv) {
 }  // namespace tilewright::fit
 
 int main(int argc, char** argv) {
-  try {
-    return tilewright::fit::run(argc, argv);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "time_layers: %s\n", error.what());
-    return 2;
-  }
+  return tilewright::fit::run_program("time_layers", tilewright::fit::run, argc, argv);
 }
