@@ -7,7 +7,9 @@
 #include <filesystem>
 #include <fstream>
 #include <set>
+#include <tilewright/gemm.hpp>
 
+#include "gemm/plan.hpp"
 #include "tuning/layer_row.hpp"
 
 namespace tilewright::fit {
@@ -46,11 +48,19 @@ TEST(Fit, ReadsTheLaunchesThatWereTimed) {
   EXPECT_THAT(rows[0].timings[0].launch, testing::HasSubstr("split=4"));
   EXPECT_THAT(rows[0].timings[1].launch, testing::HasSubstr("streamk=1"));
   EXPECT_EQ(rows[0].timings[1].microseconds, 12);
-  const std::vector plain = read_text(
-      std::string(header) + "x,bf16,k,k,1,4096,4096,4096,none,a,200,sm90_16bit_128x256@cluster=2x1,ok\n");
-  const RateValues built = gemm_cost_model().built;
-  EXPECT_GT(rows[1].timings.at(0).estimate(built), plain[0].timings[0].estimate(built));
-  EXPECT_NEAR(plain[0].timings[0].estimate(built), 200, 20);
+
+  using namespace gemm_detail;
+  GemmProblem problem;
+  problem.m = problem.n = problem.k = 4096;
+  problem.a = problem.d = row_major(nullptr, TILEWRIGHT_BF16, 4096);
+  problem.b = column_major(nullptr, TILEWRIGHT_BF16, 4096);
+  problem.activation = TILEWRIGHT_GELU_TANH;
+  const Kernel kernel{"kernel", KernelTraits({Math::bits16, Form::cooperative, 128, 256}),
+                      [](const Arguments&, const void*, void*) {}, true};
+  const ProblemTraits fused = traits_of(lower(problem), true, {});
+  EXPECT_TRUE(fused.activated);
+  EXPECT_DOUBLE_EQ(rows[1].timings.at(0).estimate(gemm_cost_model().built),
+                   judge(kernel, fused, h100(), parse_choices("cluster=2x1")).plan.microseconds);
 }
 
 TEST(Fit, LearnsWhicheverLaunchIsTheFaster) {
